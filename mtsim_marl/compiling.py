@@ -42,12 +42,12 @@ def pasted(function: Function) -> Function:
 
 def entry_point(function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    try:
-        dispatcher._cache = _Cache(function)
-    except RuntimeError:  # numba found no folder that it can write to
-        dispatcher._cache = _NoCache()
-    return cast(Function, dispatcher)
+    return cast(Function, _kept_on_disk(numba.njit(nogil=True, **_OPTIONS)(function)))
+
+
+def brief_entry_point(function: Function) -> Function:
+    """As `entry_point`, for work that takes less time than letting other threads run meanwhile."""
+    return cast(Function, _kept_on_disk(numba.njit(**_OPTIONS)(function)))
 
 
 def specialised(function: Function, *arguments: Any) -> Function:
@@ -59,6 +59,14 @@ def specialised(function: Function, *arguments: Any) -> Function:
     if function not in _specialised:
         _specialised[function] = cast(Any, function).compile(tuple(map(numba.typeof, arguments)))
     return cast(Function, _specialised[function])
+
+
+def _kept_on_disk(dispatcher: Any) -> Any:
+    try:
+        dispatcher._cache = _Cache(dispatcher.py_func)
+    except RuntimeError:  # numba found no folder that it can write to
+        dispatcher._cache = _NoCache()
+    return dispatcher
 
 
 @functools.cache

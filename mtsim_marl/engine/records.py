@@ -65,6 +65,9 @@ QUOTE = _record(
     flow="i8",  # net steps bought in the latest mini-step
 )
 
+# For `MtSimulator`: a symbol's limits on volume, in lots, and where its bars are.
+LISTING = _record(least="f8", most="f8", step="f8", first_bar="i8", end_bar="i8")
+
 ACCOUNT = _record(
     number="u4",
     leverage="f8",

@@ -4,82 +4,93 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtsim_marl.compiling import entry_point, inlined
+from mtsim_marl.compiling import Record, brief_entry_point, inlined
+from mtsim_marl.data.symbols import FINEST_VOLUME_STEP
 from mtsim_marl.engine.accounting import (
     Trade,
     can_afford,
     free_margin,
+    held,
     is_under_stop_out,
     mark,
     weigh,
     worst_order,
 )
 from mtsim_marl.engine.booking import Journal, book, write_off_debt
-from mtsim_marl.engine.codes import BUY, SELL
+from mtsim_marl.engine.codes import BUY, NET, SELL
 from mtsim_marl.engine.impact import convert_currencies
+from mtsim_marl.engine.reading import closable
+
+# Volumes are kept in the finest step, so a contract may be edited while orders are open.
+STEPS_PER_LOT = round(1 / FINEST_VOLUME_STEP)
+MOST_STEPS = 9 * 10**18  # in one order, so that it fits a 64-bit integer
+_VOLUME_SLACK = 1e-7  # for float32
+
+# What became of a trade: one of three ways to deal, or of four refusals.
+OPENED, CLOSED, DEALT, NO_FUNDS, OUT_OF_RANGE, OFF_STEP, TOO_MANY_STEPS = range(7)
+
+Receipt = tuple[int, float, float, float, int, float, float, float, float]
+"""What became of a trade; the balance, equity and margin; then of the last order dealt in, its
+id, volume, price, margin and profit. For `NO_FUNDS`, the last figure is the margin lacking."""
 
 
 class Solo(NamedTuple):
     clock: np.ndarray  # [1]
     account: np.ndarray  # [1]
     quotes: np.ndarray  # [symbol]
-    orders: np.ndarray  # [symbol, slot]
+    listings: np.ndarray  # [symbol]
+    orders: np.ndarray  # [symbol, slot]; the last slot is empty before a trade
     deals: np.ndarray  # [deal] made by the latest call
-    spans: np.ndarray  # [symbol, first and end]
 
 
 class Closes(NamedTuple):
-    """All symbols' bars end to end. A symbol's span of them is in `Solo.spans`."""
+    """All symbols' bars end to end. A symbol's span of them is in its listing."""
 
     times: np.ndarray
     prices: np.ndarray
 
 
-Totals = tuple[int, float, float, float]
-"""The number of deals made, then the balance, equity and margin."""
-
-
-@entry_point
-def place(
-    solo: Solo, symbol: int, slots: int, side: int, steps: int, target: int, fee: float
-) -> tuple[int, float, float, float, int, int, float, float, float]:
-    """Trade on a marked account, in the symbol's first `slots`.
-
-    After the `Totals` comes the last order dealt in: its id, steps left, price, margin and profit.
-    A refusal makes no deals, and its last figure is the margin that was lacking.
-    """
+@brief_entry_point
+def place(solo: Solo, symbol: int, side: int, lots: float, target: int, fee: float) -> Receipt:
+    """Trade on a marked account. A trade that names an order closes no more than that."""
     clock, account, quote = solo.clock[0], solo.account[0], solo.quotes[symbol]
-    clock.deal_count = 0
-    trade, orders = Trade(side, steps, target, quote.mid, fee), solo.orders[symbol, :slots]
-    opened, change = weigh(account, orders, quote, trade)
-    if not can_afford(opened, free_margin(account) + change):
-        return _totals(solo) + (0, 0, 0.0, 0.0, -(free_margin(account) + change))  # noqa: RUF005
-    book(account, orders, quote, trade, Journal(clock, solo.deals))
+    slots = solo.orders[symbol, : _count_slots(solo.orders[symbol], target)]
+    verdict, steps = _count_steps(solo.listings[symbol], slots, side, lots, target)
+    if verdict != DEALT:
+        return verdict, account.balance, account.equity, account.margin, 0, 0.0, 0.0, 0.0, 0.0
+    trade = Trade(side, steps, target, quote.mid, fee)
+    opened, change = weigh(account, slots, quote, trade)
+    room = free_margin(account) + change
+    if not can_afford(opened, room):
+        return NO_FUNDS, account.balance, account.equity, account.margin, 0, 0.0, 0.0, 0.0, -room
+
+    clock.deal_count, newest = 0, account.orders_opened
+    book(account, slots, quote, trade, Journal(clock, solo.deals))
     mark(account, solo.orders, solo.quotes)
     deal = solo.deals[clock.deal_count - 1]
-    margin, profit = deal.margin, deal.amount
-    for order in orders:
+    if clock.deal_count == 1:
+        verdict = OPENED if deal.order > newest else CLOSED if deal.left == 0 else DEALT
+    margin, profit, volume = deal.margin, deal.amount, abs(deal.left) / STEPS_PER_LOT
+    for order in slots:
         if order.id == deal.order:
             margin, profit = order.margin, order.profit
-    return _totals(solo) + (deal.order, deal.left, quote.mid, margin, profit)  # noqa: RUF005
+    balance, equity, price = account.balance, account.equity, quote.mid
+    return verdict, balance, equity, account.margin, deal.order, volume, price, margin, profit
 
 
-@entry_point
+@brief_entry_point
 def revalue(
     solo: Solo, closes: Closes, time: int, stops_out: bool, stop_out_level: float
-) -> Totals:
+) -> tuple[int, float, float, float]:
     """Mark at the closes of this time or, with none given, at the prices already set.
 
-    After a tick, also stop out and write off.
+    After a tick, also stop out and write off. Returns the deals made, balance, equity and margin.
     """
     clock, account = solo.clock[0], solo.account[0]
     clock.deal_count = 0
-    for index in range(len(solo.quotes) if len(closes.times) else 0):
-        quote, (low, high) = solo.quotes[index], solo.spans[index]
-        while high - low > 1:
-            middle = (low + high) // 2
-            low, high = (middle, high) if closes.times[middle] <= time else (low, middle)
-        quote.mid = quote.price = closes.prices[low]
+    for symbol in range(len(solo.quotes) if len(closes.times) else 0):
+        quote = solo.quotes[symbol]
+        quote.mid = quote.price = _close_at(closes, solo.listings[symbol], time)
     journal = Journal(clock, solo.deals)
     convert_currencies(solo.quotes)
     mark(account, solo.orders, solo.quotes)
@@ -93,10 +104,52 @@ def revalue(
         mark(account, solo.orders, solo.quotes)
     if stops_out:
         write_off_debt(account, journal)
-    return _totals(solo)
+    return clock.deal_count, account.balance, account.equity, account.margin
+
+
+@brief_entry_point
+def show_orders(orders: np.ndarray, symbols: np.ndarray, shown: np.ndarray) -> None:
+    """Write those of these symbols into zeros: `[symbol, slot, entry price, lots and profit]`."""
+    for row in range(len(symbols)):
+        for slot in range(min(shown.shape[1], orders.shape[1])):
+            order, figures = orders[symbols[row], slot], shown[row, slot]
+            if order.steps != 0:
+                figures[0], figures[2] = order.entry_price, order.profit
+                figures[1] = abs(order.steps) / STEPS_PER_LOT
 
 
 @inlined
-def _totals(solo: Solo) -> Totals:
-    account = solo.account[0]
-    return solo.clock[0].deal_count, account.balance, account.equity, account.margin
+def _count_slots(slots: np.ndarray, target: int) -> int:
+    """Those in use, and one more unless the trade is to merge into an order."""
+    used = 0
+    while slots[used].steps != 0:
+        used += 1
+    return used + (target > NET or used == 0)
+
+
+@inlined
+def _count_steps(
+    listing: Record, slots: np.ndarray, side: int, lots: float, target: int
+) -> tuple[int, int]:
+    """`DEALT` and the steps, or a refusal."""
+    least, most = (listing.step, np.inf) if target < NET else (listing.least, listing.most)
+    if not least * (1 - _VOLUME_SLACK) <= lots <= most * (1 + _VOLUME_SLACK):
+        return OUT_OF_RANGE, 0
+    count, each = np.floor(lots / listing.step + 0.5), np.rint(listing.step * STEPS_PER_LOT)
+    if abs(count * listing.step - lots) > lots * _VOLUME_SLACK:
+        return OFF_STEP, 0
+    if target < NET:
+        whole = closable(slots, side, target)
+        return DEALT, whole if count * each >= whole else int(count) * int(each)
+    if count * each + (held(slots[-1:], side) if target == NET else 0) > MOST_STEPS:
+        return TOO_MANY_STEPS, 0
+    return DEALT, int(count) * int(each)
+
+
+@inlined
+def _close_at(closes: Closes, listing: Record, time: int) -> float:
+    low, high = listing.first_bar, listing.end_bar
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if closes.times[middle] <= time else (low, middle)
+    return closes.prices[low]

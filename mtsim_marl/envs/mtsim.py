@@ -1,7 +1,6 @@
 """gym-mtsim's single-agent environment, on `MtSimulator`."""
 
 import copy
-import importlib
 import math
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -17,14 +16,14 @@ from mtsim_marl.data.bars import utc_stamps
 from mtsim_marl.data.symbols import find_conversion
 from mtsim_marl.envs.settings import LIMITS, check_count
 from mtsim_marl.errors import InputError, unknown
-from mtsim_marl.simulator import MtSimulator, Order, OrderType
+from mtsim_marl.simulator import MtSimulator, Order
+from mtsim_marl.simulator.orders import SIDES
 from mtsim_marl.simulator.prices import microseconds, rows_at
 
 RENDER_MODES = ("human", "simple_figure", "advanced_figure")
 _MOST_LOGIT = 100.0
 _FAR = 1e10
-_BALANCE, _EQUITY, _MARGIN, _ORDERS = slice(1), slice(1, 2), slice(2, 3), slice(3, None)
-_SIDES = (OrderType.Sell, OrderType.Buy)
+_LEAST_LOGIT = -709.0  # under this, exp would overflow
 
 Info = dict[str, Any]
 
@@ -80,10 +79,7 @@ class MtEnv(gymnasium.Env):
         )
         size = symbols * (slots + 2)
         self.action_space = spaces.Box(-_MOST_LOGIT, _MOST_LOGIT, (size,), np.float64)
-        # Here, since loading SciPy would slow the start of every program.
-        self._sigmoid = importlib.import_module("scipy.special").expit
-        self._action_shape, self._orders_shape = (size,), (symbols, slots, 3)
-        self._blank_numbers = [0.0] * (3 + symbols * slots * 3)
+        self._action_shape = (size,)
         self._start_tick, self._end_tick = window_size - 1, len(self._moments) - 1
         self._begin()
 
@@ -115,20 +111,20 @@ class MtEnv(gymnasium.Env):
         if self._current_tick == self._end_tick:
             raise InputError("The episode is over. Call reset().")
 
-        odds = self._sigmoid(numbers if values.itemsize != 8 else values).tolist()
         closed_orders: dict[str, list[Info]] = {}
         orders, start = {}, 0
         for symbol in self.trading_symbols:
             closed = closed_orders[symbol] = []
             place, hold_place, capacity = start, start + slots, slots
             for order in simulator.symbol_orders(symbol):
-                if place < hold_place and odds[place] > self.close_threshold:
-                    closed.append(self._close_order(order, odds[place]))
+                if place < hold_place and (odds := _sigmoid(numbers[place])) > self.close_threshold:
+                    closed.append(self._close_order(order, odds))
                 else:
                     capacity -= 1
                 place += 1
-            volume, start = numbers[hold_place + 1], hold_place + 2
-            orders[symbol] = self._place_order(symbol, odds[hold_place], volume, capacity)
+            odds, volume = _sigmoid(numbers[hold_place]), numbers[hold_place + 1]
+            orders[symbol] = self._place_order(symbol, odds, volume, capacity)
+            start = hold_place + 2
 
         self._current_tick += 1
         simulator.tick(self._datetimes[self._current_tick] - simulator.current_time)
@@ -183,24 +179,14 @@ class MtEnv(gymnasium.Env):
         return self.simulator.equity - self.history[-1]["equity"]
 
     def _get_observation(self) -> dict[str, np.ndarray]:
-        info, slots, end = self.history[-1], self.symbol_max_orders, self._current_tick + 1
-        numbers, start = self._blank_numbers.copy(), 3
-        numbers[0], numbers[1], numbers[2] = info["balance"], info["equity"], info["margin"]
-        for held in map(self.simulator.symbol_orders, self.trading_symbols):
-            place, start = start, start + 3 * slots
-            for order in held:
-                if place < start:
-                    numbers[place] = order.entry_price
-                    numbers[place + 1] = order.volume
-                    numbers[place + 2] = order.profit
-                    place += 3
-        flat = np.fromiter(numbers, float, start)
+        ledger, end = self.simulator._ledger, self._current_tick + 1
+        money = np.array((ledger.balance, ledger.equity, ledger.margin))
         return {
-            "balance": flat[_BALANCE],
-            "equity": flat[_EQUITY],
+            "balance": money[:1],
+            "equity": money[1:2],
             "features": self.signal_features[end - self.window_size : end].astype(float),
-            "margin": flat[_MARGIN],
-            "orders": flat[_ORDERS].reshape(self._orders_shape),
+            "margin": money[2:],
+            "orders": ledger.show_orders(self.trading_symbols, self.symbol_max_orders),
         }
 
     def _close_order(self, order: Order, probability: float) -> Info:
@@ -219,18 +205,16 @@ class MtEnv(gymnasium.Env):
     def _place_order(self, symbol: str, probability: float, volume: float, capacity: int) -> Info:
         simulator = self.simulator
         info, holds = simulator.symbols_info[symbol], probability > self.hold_threshold
-        size, least, most = abs(volume), info.volume_min, info.volume_max
+        size, least, most, step = abs(volume), info.volume_min, info.volume_max, info.volume_step
         size = least if size < least else most if size > most else size
-        lots = round(size / info.volume_step) * info.volume_step
+        lots = round(size / step) * step
 
         order_id, side, fee, margin, error = None, None, 0.0, 0.0, ""
         if capacity <= 0 and simulator.hedge:
             error = "cannot add more orders"
         elif not holds:
-            wanted, spread = (
-                _SIDES[volume > 0],
-                self.fee(symbol) if callable(self.fee) else self.fee,
-            )
+            wanted = SIDES[volume > 0]
+            spread = self.fee(symbol) if callable(self.fee) else self.fee
             if order := simulator.create_order(wanted, symbol, lots, spread, False):
                 order_id, side, fee, margin = order.id, wanted, spread, order.margin
             else:
@@ -296,3 +280,7 @@ class MtEnv(gymnasium.Env):
             )
         if self.render_mode not in (None, *RENDER_MODES):
             raise InputError(unknown("render_mode", self.render_mode, RENDER_MODES))
+
+
+def _sigmoid(logit: float) -> float:
+    return 1.0 / (1.0 + math.exp(-logit)) if logit > _LEAST_LOGIT else 0.0

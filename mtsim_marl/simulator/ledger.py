@@ -1,41 +1,33 @@
 """A simulator's account: the engine's arrays, and `Order` objects kept in step with them."""
 
 import copy
+from collections.abc import Sequence
 from datetime import datetime
-from itertools import compress
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from mtsim_marl.compiling import Record, specialised
-from mtsim_marl.data.symbols import FINEST_VOLUME_STEP, SymbolInfo
+from mtsim_marl.data.symbols import SymbolInfo
 from mtsim_marl.engine import records, solo
-from mtsim_marl.engine.codes import NET
+from mtsim_marl.engine.solo import CLOSED, DEALT, NO_FUNDS, OPENED, STEPS_PER_LOT
 from mtsim_marl.errors import InputError
-from mtsim_marl.simulator.orders import Order, OrderType
+from mtsim_marl.simulator.orders import SIDES, Order
 from mtsim_marl.simulator.prices import NO_BARS, PackedBars
 
-# Volumes are kept in the finest step, so a contract may be edited while orders are open.
-STEPS_PER_LOT = round(1 / FINEST_VOLUME_STEP)
-_MOST_STEPS = 9 * 10**18  # in one order, so that it fits a 64-bit integer
-_FIRST_SYMBOLS, _FIRST_SLOTS = 8, 2
+_FIRST_SYMBOLS, _FIRST_SLOTS = 8, 3
+_LIKE_SHOWN = np.zeros(0, np.int64), np.zeros((0, 0, 3))
 _DEAL_FIELDS = records.DEAL.names or ()
-_SIDES = (OrderType.Sell, OrderType.Buy)
 
 
 class Ledger:
     """Any number of symbols and orders: the arrays grow as they are needed."""
 
+    _shown_symbols: Sequence[str]  # those for which `_shown_indices` holds
+
     def __init__(self) -> None:
-        self._room = solo.Solo(
-            clock=np.zeros(1, records.CLOCK),
-            account=np.zeros(1, records.ACCOUNT),
-            quotes=np.zeros(_FIRST_SYMBOLS, records.QUOTE),
-            orders=np.zeros((_FIRST_SYMBOLS, _FIRST_SLOTS), records.ORDER),
-            deals=np.zeros(_FIRST_SYMBOLS * _FIRST_SLOTS + 2, records.DEAL),
-            spans=np.zeros((_FIRST_SYMBOLS, 2), np.int64),
-        )
+        self._room = _allocate(_FIRST_SYMBOLS, _FIRST_SLOTS)
         self.indices: dict[str, int] = {}
         self.pairs: dict[str, str | None] = {}
         self.open: dict[int, Order] = {}  # by id, oldest first
@@ -85,6 +77,7 @@ class Ledger:
         quote["step_size"] = info.trade_contract_size / STEPS_PER_LOT
         quote["margin_rate"] = info.margin_rate
         quote["pair"], quote["inverted"] = pair_index, inverted
+        self._room.listings[index] = info.volume_min, info.volume_max, info.volume_step, 0, 0
 
     def look_up_in(self, bars: PackedBars) -> float:
         """Have `revalue` find prices there. Returns the first time at which all have one.
@@ -94,8 +87,9 @@ class Ledger:
         self._wire()
         if not self.indices or not all(symbol in bars.spans for symbol in self.indices):
             return np.inf
-        spans = self._arrays.spans[:] = [bars.spans[symbol] for symbol in self.indices]
-        return max(bars.closes.times.item(first) for first, _ in spans)
+        firsts, ends = zip(*(bars.spans[symbol] for symbol in self.indices), strict=True)
+        self._arrays.listings["first_bar"], self._arrays.listings["end_bar"] = firsts, ends
+        return max(map(bars.closes.times.item, firsts))
 
     def set_price(self, symbol: str, mid: float, displacement: float) -> bool:
         """Says whether that is a change."""
@@ -106,46 +100,36 @@ class Ledger:
 
     def adopt(self, order: Order) -> None:
         """Take over an order that was opened elsewhere, as the newest of its listed symbol."""
-        siblings = self.by_symbol[order.symbol]
-        self._make_room(len(self.indices), len(siblings) + 1)
-        record = self._room.orders[self.indices[order.symbol], len(siblings)]
-        record["id"], record["steps"] = order.id, order.type.sign * steps_in(order.volume)
+        record = self._room.orders[self.indices[order.symbol], len(self.by_symbol[order.symbol])]
+        record["id"], record["margin"] = order.id, order.margin
+        record["steps"] = order.type.sign * round(order.volume * STEPS_PER_LOT)
         record["entry_price"], record["entry_cost"] = order.entry_price, order.fee
-        record["margin"] = order.margin
-        self.open[order.id] = order
-        siblings.append(order)
+        self._note_opened(order)
 
     def trade(
-        self, symbol: str, sign: int, steps: int, target: int, fee: float, time: datetime
+        self, symbol: str, side: int, lots: float, target: int, fee: float, time: datetime
     ) -> tuple[Order | None, float]:
         """The last order dealt in and the profit realised, or else None and the margin lacking."""
-        siblings = self.by_symbol[symbol]
-        slots = len(siblings) + (target > NET or not siblings)
-        if slots > self._slots:
-            self._make_room(len(self.indices), slots)
-        if steps > _MOST_STEPS or (
-            target == NET and siblings and steps + steps_in(siblings[-1].volume) > _MOST_STEPS
-        ):
-            raise InputError(f"An order holds at most {_MOST_STEPS / STEPS_PER_LOT:g} lots.")
-        (count, self.balance, self.equity, self.margin, order_id, left, price, margin, profit) = (
-            self._place(self._arrays, self.indices[symbol], slots, sign, steps, target, fee)
+        verdict, self.balance, self.equity, self.margin, number, left, price, margin, profit = (
+            self._place(self._arrays, self.indices[symbol], side, lots, target, fee)
         )
-        if not count:
-            return None, profit
         # The two usual outcomes need no look at the deals, which would double their cost.
-        if count == 1 and not left:
-            order, realised = self.open.pop(order_id), profit
-            order.exit_time, order.exit_price, order.closed = time, price, True
-            order.exit_balance, order.exit_equity = self.balance, self.equity
-            siblings.remove(order)
-            self.closed.append(order)
-        elif count == 1 and order_id not in self.open:
-            side, volume, realised = _SIDES[sign > 0], steps / STEPS_PER_LOT, 0.0
-            order = Order(order_id, side, symbol, volume, fee, time, price, time, price)
-            self.open[order_id] = order
-            siblings.append(order)
+        if verdict == OPENED:
+            order = Order(number, SIDES[side > 0], symbol, left, fee, time, price, time, price)
+            self._note_opened(order)
+            realised = 0.0
+        elif verdict == CLOSED:
+            order, realised = self.open[number], profit
+            self._note_closed(order, time, price, self.balance, self.equity)
+        elif verdict == DEALT:
+            realised = self._follow_deals(time)
+            order = self.open.get(number) or self.closed[-1]
+        elif verdict == NO_FUNDS:
+            return None, profit
         else:
-            order, realised = self._follow_deals(count, time)
+            raise InputError(
+                f"{symbol}: {self._fault_in_volume(verdict, symbol, target)}, not {lots}."
+            )
         order.margin, order.profit = margin, profit
         return order, realised
 
@@ -154,85 +138,108 @@ class Ledger:
     ) -> None:
         """Mark at the prices in `bars` or, with `NO_BARS`, at those that were set."""
         totals = self._revalue(self._arrays, bars.closes, microseconds, stops_out, level)
-        count, self.balance, self.equity, self.margin = totals
-        if count and self._arrays.deals["symbol"][0] >= 0:
-            self._follow_deals(count, time)
-        if self.open:
-            ids, profits, mids = self._ids.tolist(), self._profits.tolist(), self._mids.tolist()
-            for place in compress(range(len(ids)), ids):
-                order = self.open[ids[place]]
-                order.profit, order.exit_time = profits[place], time
-                order.exit_price = mids[place // self._slots]
+        deal_count, self.balance, self.equity, self.margin = totals
+        if deal_count:
+            self._follow_deals(time)
+        profits, mids, index = self._profits, self._mids, 0
+        for orders in self.by_symbol.values():
+            place = index * self._slots
+            for order in orders:
+                order.profit, order.exit_price, order.exit_time = profits[place], mids[index], time
+                place += 1
+            index += 1  # noqa: SIM113
 
-    def _follow_deals(self, count: int, time: datetime) -> tuple[Order, float]:
-        """Returns the last order dealt in, and the profit that this realised."""
-        for fields in self._arrays.deals[:count].tolist():
+    def show_orders(self, symbols: Sequence[str], slots: int) -> np.ndarray:
+        """`[symbol, slot, entry price, lots and profit]`, with zeros for an empty slot."""
+        if symbols != self._shown_symbols:
+            self._shown_indices = np.array([*map(self._index, symbols)], np.int64)
+            self._shown_symbols = copy.copy(symbols)
+        shown = np.zeros((len(symbols), slots, 3))
+        self._show(self._room.orders, self._shown_indices, shown)
+        return shown
+
+    def _note_opened(self, order: Order) -> None:
+        siblings = self.by_symbol[order.symbol]
+        siblings.append(order)
+        self.open[order.id] = order
+        if len(siblings) == self._slots:
+            self._grow(len(self._room.quotes), 2 * self._slots)
+
+    def _note_closed(
+        self, order: Order, time: datetime, price: float, balance: float, equity: float
+    ) -> None:
+        order.exit_time, order.exit_price, order.closed = time, price, True
+        order.exit_balance, order.exit_equity = balance, equity
+        self.by_symbol[order.symbol].remove(order)
+        self.closed.append(self.open.pop(order.id))
+
+    def _follow_deals(self, time: datetime) -> float:
+        """Bring the orders in line with the latest call's deals. Returns the last one's profit."""
+        deals = self._room.deals[: self._room.clock["deal_count"].item()]
+        symbols = list(self.indices)
+        for fields in deals.tolist():
             deal = SimpleNamespace(**dict(zip(_DEAL_FIELDS, fields, strict=True)))
             if deal.symbol < 0:
                 continue
-            symbol, order = list(self.indices)[deal.symbol], self.open.get(deal.order)
-            if order is None:
-                side, price = _SIDES[deal.left > 0], deal.price
-                order = Order(deal.order, side, symbol, 0.0, 0.0, time, price, time, price)
-                self.open[order.id] = order
-                self.by_symbol[symbol].append(order)
+            if deal.order not in self.open:
+                side, symbol, price = SIDES[deal.left > 0], symbols[deal.symbol], deal.price
+                self._note_opened(Order(deal.order, side, symbol, 0, 0, time, price, time, price))
+            order = self.open[deal.order]
             if deal.left:
                 order.volume = abs(deal.left) / STEPS_PER_LOT
                 order.entry_price, order.fee = deal.entry_price, deal.entry_cost
             else:
-                order.exit_time, order.exit_price, order.closed = time, deal.price, True
-                order.exit_balance, order.exit_equity = deal.balance, deal.equity
                 order.profit, order.margin = deal.amount, deal.margin
-                self.by_symbol[symbol].remove(order)
-                self.closed.append(self.open.pop(order.id))
-            last = order, deal.amount
-        return last
+                self._note_closed(order, time, deal.price, deal.balance, deal.equity)
+        return float(deal.amount)
+
+    def _fault_in_volume(self, verdict: int, symbol: str, target: int) -> str:
+        least, most, step, *_ = self._room.listings.item(self.indices[symbol])
+        if verdict == solo.TOO_MANY_STEPS:
+            return f"an order holds at most {solo.MOST_STEPS / STEPS_PER_LOT:g} lots in all"
+        if verdict == solo.OUT_OF_RANGE and target >= 0:
+            return f"volume must be from {least:g} to {most:g}"
+        return f"volume must be a multiple of {step:g}, above 0"
 
     def _index(self, symbol: str) -> int:
         if symbol not in self.indices:
             index = self.indices[symbol] = len(self.indices)
             self.by_symbol[symbol] = []
             if index == len(self._room.quotes):
-                self._make_room(index + 1, self._slots)
+                self._grow(2 * index, self._slots)
             quote = self._room.quotes[index]
             quote["symbol"], quote["pair"], quote["tradable"] = index, -1, True
         return self.indices[symbol]
 
-    def _make_room(self, symbols: int, slots: int) -> None:
-        old = self._room
-        if any(
-            needed > had for needed, had in zip((symbols, slots), old.orders.shape, strict=True)
-        ):
-            length, width = (
-                had if needed <= had else 2 * needed
-                for needed, had in zip((symbols, slots), old.orders.shape, strict=True)
-            )
-            self._room = old._replace(
-                quotes=np.zeros(length, records.QUOTE),
-                orders=np.zeros((length, width), records.ORDER),
-                # One call can close every order, open one, and write off a debt.
-                deals=np.zeros(length * width + 2, records.DEAL),
-                spans=np.resize(old.spans, (length, 2)),
-            )
-            self._room.quotes[: len(old.quotes)] = old.quotes
-            self._room.orders[: len(old.orders), : self._slots] = old.orders
+    def _grow(self, symbols: int, slots: int) -> None:
+        old, self._room = self._room, _allocate(symbols, slots)
+        for before, after in zip(old, self._room, strict=True):
+            after[*map(slice, before.shape)] = before
         self._wire()
 
     def _wire(self) -> None:
         """Look up once what every call needs."""
-        clock, account, quotes, orders, deals, spans = self._room
+        clock, account, quotes, listings, orders, deals = self._room
         used = slice(len(self.indices))
-        arrays = self._arrays = solo.Solo(
-            clock, account, quotes[used], orders[used], deals, spans[used]
-        )
-        self._slots, self._mids, flat = orders.shape[1], quotes["mid"], arrays.orders.reshape(-1)
-        self._ids, self._profits = flat["id"], flat["profit"]
-        self._place = specialised(solo.place, arrays, 0, 0, 0, 0, 0, 0.0)
+        arrays = solo.Solo(clock, account, quotes[used], listings[used], orders[used], deals)
+        self._arrays, self._slots = arrays, orders.shape[1]
+        self._mids, self._profits = quotes["mid"].data, orders.reshape(-1)["profit"].data
+        self._place = specialised(solo.place, arrays, 0, 0, 0.0, 0, 0.0)
         self._revalue = specialised(solo.revalue, arrays, NO_BARS.closes, 0, True, 0.0)
+        self._show = specialised(solo.show_orders, orders, *_LIKE_SHOWN)
+        self._shown_symbols = ()
 
 
-def steps_in(volume: float) -> int:
-    return round(volume * STEPS_PER_LOT)
+def _allocate(symbols: int, slots: int) -> solo.Solo:
+    return solo.Solo(
+        clock=np.zeros(1, records.CLOCK),
+        account=np.zeros(1, records.ACCOUNT),
+        quotes=np.zeros(symbols, records.QUOTE),
+        listings=np.zeros(symbols, records.LISTING),
+        orders=np.zeros((symbols, slots), records.ORDER),
+        # One call can close every order, open one, and write off a debt.
+        deals=np.zeros(symbols * slots + 2, records.DEAL),
+    )
 
 
 def _copy_of_bytes(array: np.ndarray) -> np.ndarray:

@@ -66,9 +66,7 @@ class MarkedAccount:
     def _prepare(self, symbol: str) -> datetime:
         """Bring the symbol's contract and price up to date, for a trade. Returns the time."""
         time = self._time or self.current_time
-        # `_present_terms`, spelled out: a call is a tenth of a trade's cost.
-        terms = SymbolInfo.edits, self._prices.packed, self.unit, self.symbols_info
-        if terms != self._terms or symbol not in self._ledger.pairs:
+        if self._terms != self._present_terms() or symbol not in self._ledger.pairs:
             self._read_terms(symbol)
             self._move_to(time, False, also=symbol)
         elif self._is_set_by_hand and self._set_prices([symbol], time):

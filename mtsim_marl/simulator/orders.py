@@ -34,6 +34,10 @@ class OrderType(IntEnum):
         return OrderType(1 - self)
 
 
+SIDES = tuple(OrderType)
+"""Indexed by whether it is a buy."""
+
+
 @dataclass(eq=False)
 class Order:
     """A position in one symbol. While it is open, its simulator keeps it up to date.

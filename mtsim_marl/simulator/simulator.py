@@ -9,16 +9,15 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mtsim_marl.data import MarketData, SymbolInfo, Timeframe
+from mtsim_marl.data import MarketData, Timeframe
 from mtsim_marl.data.bars import mark_extra_columns
 from mtsim_marl.data.metatrader import download
 from mtsim_marl.engine.codes import NET, OPEN_ONLY
 from mtsim_marl.errors import InputError
 from mtsim_marl.files import StrPath
 from mtsim_marl.progress import progress_bar
-from mtsim_marl.simulator.ledger import STEPS_PER_LOT
 from mtsim_marl.simulator.marking import MarkedAccount, check_time
-from mtsim_marl.simulator.orders import Order, OrderNotFound, OrderType, orders_frame
+from mtsim_marl.simulator.orders import SIDES, Order, OrderNotFound, OrderType, orders_frame
 from mtsim_marl.simulator.prices import PackedBars, Prices
 
 if TYPE_CHECKING:
@@ -28,7 +27,6 @@ TradeListener = Callable[[OrderType, float, Order, bool], None]
 """Told of each trade: its side, its volume, its order, and whether `close_order` made it."""
 
 _ORIGIN = attrgetter("symbol", "type", "entry_time")
-_SIDES = tuple(OrderType)
 
 
 class MtSimulator(MarkedAccount):
@@ -187,13 +185,14 @@ class MtSimulator(MarkedAccount):
         None if `raise_exception` is false. A bad volume or fee always raises.
         """
         time = self._prepare(symbol)
-        steps = _steps(self.symbols_info[symbol], volume)
+        if type(volume) is not float:
+            volume = _number("volume", volume)
         if type(fee) is not float or not 0 <= fee < math.inf:
             fee = _number("fee", fee)
-        if order_type not in _SIDES:
+        if order_type not in SIDES:
             raise InputError(f"order_type must be OrderType.Buy or .Sell, not {order_type!r}.")
         sign, target = 1 if order_type else -1, OPEN_ONLY if self.hedge else NET
-        order, amount = self._ledger.trade(symbol, sign, steps, target, fee, time)
+        order, amount = self._ledger.trade(symbol, sign, volume, target, fee, time)
         if order is None:
             if not raise_exception:
                 return None
@@ -202,20 +201,18 @@ class MtSimulator(MarkedAccount):
                 f"{amount:,.2f} {self.unit} more is needed."
             )
         if self.on_trade:
-            self.on_trade(OrderType(order_type), float(volume), order, False)
+            self.on_trade(OrderType(order_type), volume, order, False)
         return order
 
     def close_order(self, order: Order, volume: float | None = None) -> float:
         """Close an order, or `volume` lots of it, and return the profit."""
         if type(order) is not Order or self._ledger.open.get(order.id) is not order:
             order = self._own(order)
-        steps = round(order.volume * STEPS_PER_LOT)
-        if volume is not None:
-            steps = min(steps, _steps(self._contract(order.symbol), volume, is_part=True))
+        lots, held = math.inf if volume is None else _number("volume", volume), order.volume
         time, sign = self._prepare(order.symbol), -1 if order.type else 1
-        _, profit = self._ledger.trade(order.symbol, sign, steps, -order.id, 0.0, time)
+        _, profit = self._ledger.trade(order.symbol, sign, lots, -order.id, 0.0, time)
         if self.on_trade:
-            self.on_trade(order.type.opposite, steps / STEPS_PER_LOT, order, True)
+            self.on_trade(order.type.opposite, min(lots, held), order, True)
         return profit
 
     def figures(self) -> dict[str, Any]:
@@ -244,19 +241,6 @@ class MtSimulator(MarkedAccount):
         if own and (own is order or (self._stands_in and _ORIGIN(own) == _ORIGIN(order))):
             return own
         raise OrderNotFound(f"Order {getattr(order, 'id', order)} is not open here.")
-
-
-def _steps(info: SymbolInfo, volume: float, is_part: bool = False) -> int:
-    lots = volume if type(volume) is float and 0 < volume < math.inf else _number("volume", volume)
-    step = info.volume_step
-    count, least = int(lots / step + 0.5), step if is_part else info.volume_min
-    if lots < least * (1 - 1e-7) or (lots > info.volume_max * (1 + 1e-7) and not is_part):
-        raise InputError(
-            f"{info.name}: volume must be from {least:g} to {info.volume_max:g}, not {lots:g}."
-        )
-    if abs(count * step - lots) > lots * 1e-7:
-        raise InputError(f"{info.name}: volume must be a multiple of {step:g}, not {lots}.")
-    return count * int(step * STEPS_PER_LOT + 0.5)
 
 
 def _number(name: str, value: Any) -> float:
