@@ -106,10 +106,11 @@ def with_logs(markets: Markets, ticks: int) -> Markets:
 def make_room(markets: Markets, longest_day: int) -> tuple[Markets, int]:
     """Double the logs as needed. Also returns how many cycles they are then sure to take."""
     tape, deals, clocks = markets.tape, markets.deals, markets.clocks
-    on_tape = (tape.shape[1] - 1 - clocks["tick"].max()) // longest_day
-    in_log = (deals.shape[1] - clocks["deal_count"].max()) // most_deals_in_a_cycle(markets)
+    ticks, logged = (max(clocks[count].tolist()) for count in ("tick", "deal_count"))
+    on_tape = (tape.shape[1] - 1 - ticks) // longest_day
+    in_log = (deals.shape[1] - logged) // most_deals_in_a_cycle(markets)
     if on_tape > 0 and in_log > 0:
-        return markets, int(min(on_tape, in_log))
+        return markets, min(on_tape, in_log)
     tape, deals = tape if on_tape > 0 else _doubled(tape), deals if in_log else _doubled(deals)
     return make_room(markets._replace(tape=tape, deals=deals), longest_day)
 

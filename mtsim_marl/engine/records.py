@@ -63,6 +63,7 @@ QUOTE = _record(
     impact="f8",  # the move in price for each step of net flow
     rate="f8",  # from the profit currency to the account's
     flow="i8",  # net steps bought in the latest mini-step
+    quote_faced="2f8",  # the bid and ask when the latest batches were sent
 )
 
 # For `MtSimulator`: a symbol's limits on volume, in lots, and where its bars are.

@@ -36,6 +36,7 @@ def step(markets: Markets, history: History, first: int, end: int) -> None:
         if clock.is_over:
             continue
         _forget_outcomes(market.outcomes)
+        _note_quotes_faced(market.quotes)
         clock.cycle += 1
         today = clock.day
         skips = _everyone_ends_the_day(market.seats, market.accounts)
@@ -106,6 +107,13 @@ def _anyone_trades(accounts: np.ndarray) -> bool:
     for account in accounts:
         trading += account.standing == Standing.TRADING
     return trading > 0
+
+
+@compiled
+def _note_quotes_faced(quotes: np.ndarray) -> None:
+    for quote in quotes:
+        quote.quote_faced[0] = quote.mid - quote.half_spread
+        quote.quote_faced[1] = quote.mid + quote.half_spread
 
 
 @compiled

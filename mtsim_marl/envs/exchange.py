@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,13 @@ from mtsim_marl.engine.codes import NET, Standing
 from mtsim_marl.engine.state import Markets
 from mtsim_marl.envs.actions import Batches
 from mtsim_marl.envs.blueprint import Blueprint
-from mtsim_marl.envs.turns import Outcomes, make_board, row_results, write_terms
+from mtsim_marl.envs.turns import Outcomes, Turns, write_terms
 from mtsim_marl.errors import InputError, unknown
 from mtsim_marl.simulator import AccountPool, MtSimulator
 from mtsim_marl.transactions import Turn
-from mtsim_marl.transactions.turn import Board
 
 _DAY = observing.CLOCK_FIELDS.index("day")
+_FLOAT32 = np.dtype(np.float32)
 _FIRST_DAYS = 32  # that the tape has room for before it grows
 
 
@@ -29,7 +29,8 @@ class _Wiring:
 
     def __init__(self, markets: Markets, blueprint: Blueprint) -> None:
         requests = markets.requests[0]
-        self.requests = requests.view(np.float64).reshape(*requests.shape, -1)
+        table = requests.view(np.float64).reshape(*requests.shape, -1)
+        self.columns = [table[..., :count] for count in range(table.shape[2] + 1)]
         self.targets = requests["target"]
         self.row_counts, self.votes = markets.seats["row_count"][0], markets.seats["ends_day"][0]
         self.time = markets.clocks["time"]
@@ -55,12 +56,13 @@ class Exchange:
         self.has_begun = False
         self.pool = AccountPool(self.roster, self._present_markets)
         self._terms = write_terms(blueprint)
-        self._board: Board | None = None
+        self._turns: Turns | None = None
         self.rewards: list[float] = []  # these two by seat
         self.standings: list[int] = []
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_wiring"}
+        kept = {name: value for name, value in vars(self).items() if name != "_wiring"}
+        return kept | {"_turns": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Some unpicklers hand back arrays that are read-only.
@@ -74,9 +76,9 @@ class Exchange:
     def sights(self) -> observing.Sights:
         return self._wiring.sights
 
-    def rounded_sights(self) -> np.ndarray:
-        """A float32 copy of all the `sights`, end to end."""
-        return self._wiring.flat_sights.astype(np.float32)
+    def rounded_sights(self) -> bytes:
+        """All the `sights` as float32, end to end."""
+        return self._wiring.flat_sights.astype(_FLOAT32).tobytes()
 
     def reset(self, seed: int) -> None:
         blueprint, markets = self.blueprint, self.markets
@@ -92,7 +94,6 @@ class Exchange:
         self.pool.begin_episode()
         self.batches = self.new_batches()
         self._look()
-        self._quotes_faced = self.sights.quotes.copy()
 
     @property
     def today(self) -> int:
@@ -127,10 +128,10 @@ class Exchange:
         self._safe_cycles -= 1
         wiring = self._wiring
         wiring.targets.fill(NET)
-        wiring.requests[:, :, : batches.requests.shape[2]] = batches.requests
-        wiring.row_counts[:], wiring.votes[:] = batches.counts, batches.votes
+        wiring.columns[batches.requests.shape[2]][...] = batches.requests
+        wiring.row_counts[...], wiring.votes[...] = batches.counts, batches.votes
         wiring.step(self.markets, self.blueprint.history, 0, 1)
-        self.batches, self._quotes_faced = batches, wiring.sights.quotes.copy()
+        self.batches = batches
         self._look()
         if any(self.standings):
             self.live = [seat for seat in self.live if self.standings[seat] == Standing.TRADING]
@@ -145,20 +146,12 @@ class Exchange:
         self.markets.accounts["forfeits"][0, self.roster.account_of[seat]] = True
 
     def turn(self, seat: int) -> Turn:
-        self._board = self._board or make_board(self.markets, self.sights, 0)
-        symbols, faced = self.roster.symbols, self._quotes_faced[0]
-        return Turn(
-            self._terms[seat],
-            self._board,
-            self.sights.accounts[0, seat].tolist(),
-            self.sights.positions[0, seat].tolist(),
-            partial(row_results, symbols, seat, self.batches, self.outcomes, faced),
-            partial(self._simulator, seat, self.outcomes),
-        )
+        if self._turns is None:
+            last = self.batches, self.outcomes
+            self._turns = Turns(self._terms, self.markets, self.sights, 0, last, self._copy_account)
+        return self._turns.of(seat)
 
-    def _simulator(self, seat: int, outcomes_then: Outcomes) -> MtSimulator:
-        if outcomes_then is not self.outcomes:
-            raise InputError("This turn is over. Call simulator() before the market steps.")
+    def _copy_account(self, seat: int) -> MtSimulator:
         return self.pool.copy(self.roster.account_of[seat])
 
     def _present_markets(self) -> Markets:
@@ -171,4 +164,6 @@ class Exchange:
         self.outcomes: Outcomes = status.copy(), filled.copy(), price.copy()
         self.time: int = wiring.time.item()
         ((self.rewards, self.standings),) = wiring.sights.verdicts.tolist()
-        self._board = None
+        if self._turns:
+            self._turns.end()
+            self._turns = None

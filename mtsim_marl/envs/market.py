@@ -1,7 +1,6 @@
 """The market as a PettingZoo environment."""
 
 from collections.abc import Mapping
-from itertools import accumulate
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -66,7 +65,7 @@ class MarketEnv(ParallelEnv):
         self._max_cycles = self.settings.max_cycles
         self._seeds = np.random.default_rng()
         self._sizer = Sizer(blueprint)
-        self._places, self._shapes = _lay_out_observations(self.exchange.sights)
+        self._layout = _lay_out_observations(self.exchange.sights)
         self._action_spaces: dict[str, ActionSpace] = {}
         self._observation_spaces: dict[str, spaces.Dict] = {}
         self._scribe: Scribe | None = None
@@ -213,11 +212,8 @@ class MarketEnv(ParallelEnv):
 
     def _look(self) -> Observation:
         """All agents' observations in one: `account` and `positions` have an axis of seats."""
-        shown = self.exchange.rounded_sights()
-        shown.setflags(write=False)
-        parts = {key: shown[place] for key, place in self._places.items()}
-        for key, shape in self._shapes.items():
-            parts[key] = parts[key].reshape(shape)
+        shown = np.ndarray((), self._layout, self.exchange.rounded_sights())
+        parts = {key: shown[key] for key in self._layout.names or ()}
         if (features := self.blueprint.features) is not None:
             bar = self.exchange.markets.clocks["bar"].item()
             parts["features"] = features[bar - self.settings.window_size : bar]
@@ -229,11 +225,8 @@ class MarketEnv(ParallelEnv):
         exchange, names, shared = self.exchange, self.possible_agents, self._look()
         accounts, positions = shared["account"], shared["positions"]
         statuses, filled, prices = exchange.outcomes
-        time, earned, figures = (
-            exchange.time,
-            exchange.rewards,
-            exchange.sights.accounts[0].tolist(),
-        )
+        time, earned = exchange.time, exchange.rewards
+        (figures,) = exchange.sights.accounts.tolist()
 
         observations, rewards, infos = {}, {}, {}
         for seat in seats:
@@ -256,14 +249,12 @@ class MarketEnv(ParallelEnv):
         return observations, rewards, infos
 
 
-def _lay_out_observations(sights: Sights) -> tuple[dict[str, slice], dict[str, tuple[int, ...]]]:
-    """Where each key lies in the flat sights, and the shapes of those that are not vectors."""
+def _lay_out_observations(sights: Sights) -> np.dtype:
+    """A record of the flat sights' first parts, with the keys of an observation as its fields."""
     window, quotes, clock, accounts, positions, *_ = (sight[0] for sight in sights)
     parts = {
         "features": window.reshape(len(window), -1),
         **dict(zip(QUOTE_FIELDS, quotes, strict=True)),
         **{"clock": clock, "account": accounts, "positions": positions},
     }
-    ends = dict(zip(parts, accumulate(part.size for part in parts.values()), strict=True))
-    places = {key: slice(end - parts[key].size, end) for key, end in ends.items()}
-    return places, {key: part.shape for key, part in parts.items() if part.ndim > 1}
+    return np.dtype([(key, np.float32, part.shape) for key, part in parts.items()])

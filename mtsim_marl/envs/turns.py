@@ -1,6 +1,7 @@
-"""Making the parts of a `Turn` from the engine's arrays."""
+"""Making a `Turn` from the engine's arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -9,12 +10,75 @@ from mtsim_marl.engine.observing import Sights
 from mtsim_marl.engine.state import Markets
 from mtsim_marl.envs.actions import Batches
 from mtsim_marl.envs.blueprint import Blueprint
-from mtsim_marl.transactions import RowResult
+from mtsim_marl.errors import InputError
+from mtsim_marl.simulator import MtSimulator
+from mtsim_marl.transactions import RowResult, Turn
 from mtsim_marl.transactions.asx import OPERATIONS
 from mtsim_marl.transactions.turn import Board, Terms
 
 Outcomes = tuple[np.ndarray, ...]
 """Status, filled and price, each `[seat, row]`."""
+
+
+class Turns:
+    """The turns of one market's seats at one mini-step. Call `end` before the market steps."""
+
+    def __init__(
+        self,
+        terms: Sequence[Terms],
+        markets: Markets,
+        sights: Sights,
+        index: int,
+        last: tuple[Batches, Outcomes],
+        copy_account: Callable[[int], MtSimulator],
+    ) -> None:
+        self._terms, self._last, self._copy_account = terms, last, copy_account
+        self._accounts, self._positions = sights.accounts[index], sights.positions[index]
+        self._is_over, quotes = False, markets.quotes[index]
+        self._quotes_faced = quotes["quote_faced"].copy()
+        self._board = Board(
+            markets.clocks["time"].item(index),
+            [int(figure) for figure in sights.clock[index].tolist()],
+            sights.window[index].copy(),
+            quotes["rate"].tolist(),
+            *sights.quotes[index].tolist(),
+        )
+
+    def of(self, seat: int) -> Turn:
+        return Turn(
+            self._terms[seat],
+            self._board,
+            self._accounts[seat].tolist(),
+            self._positions[seat].tolist(),
+            partial(self._results, seat),
+            partial(self._simulator, seat),
+        )
+
+    def end(self) -> None:
+        self._is_over = True
+
+    def _simulator(self, seat: int) -> MtSimulator:
+        if self._is_over:
+            raise InputError("This turn is over. Call simulator() before the market steps.")
+        return self._copy_account(seat)
+
+    def _results(self, seat: int) -> list[RowResult]:
+        (batches, outcomes), symbols, results = self._last, self._terms[seat].symbols, []
+        rows = batches.requests[seat, : batches.counts[seat]].tolist()
+        columns = (column[seat].tolist() for column in outcomes)
+        for row, status, filled, price in zip(rows, *columns, strict=False):
+            if status == Status.UNUSED:
+                break
+            company, operation, volume, limit = row[:4]
+            name = dict(enumerate(OPERATIONS)).get(operation, f"operation {operation:g}")
+            symbol, quote = None, 0.0
+            if operation in (BUY_STOCK, SELL_STOCK) and company in range(len(symbols)):
+                symbol = symbols[int(company)]
+                quote = self._quotes_faced.item(int(company), int(operation == BUY_STOCK))
+            results.append(
+                RowResult(name, symbol, volume, limit, Status(status), filled, price, quote)
+            )
+        return results
 
 
 def write_terms(blueprint: Blueprint) -> list[Terms]:
@@ -27,28 +91,3 @@ def write_terms(blueprint: Blueprint) -> list[Terms]:
         Terms(agent, tuple(roster.symbols), ids, roster.contracts, leverage, *rules)
         for agent, leverage in zip(roster.agents, leverages, strict=True)
     ]
-
-
-def make_board(markets: Markets, sights: Sights, index: int) -> Board:
-    clock = [int(figure) for figure in sights.clock[index].tolist()]
-    time, rates = markets.clocks["time"].item(index), markets.quotes["rate"][index].tolist()
-    return Board(time, clock, sights.window[index].copy(), rates, *sights.quotes[index].tolist())
-
-
-def row_results(
-    symbols: Sequence[str], seat: int, batches: Batches, outcomes: Outcomes, quotes: np.ndarray
-) -> list[RowResult]:
-    """What became of a seat's batch, which was sent facing these `[bid and ask, symbol]` quotes."""
-    rows, results = batches.requests[seat, : batches.counts[seat]].tolist(), []
-    columns = (column[seat].tolist() for column in outcomes)
-    for row, status, filled, price in zip(rows, *columns, strict=False):
-        if status == Status.UNUSED:
-            break
-        company, operation, volume, limit = row[:4]
-        name = dict(enumerate(OPERATIONS)).get(operation, f"operation {operation:g}")
-        symbol, quote = None, 0.0
-        if operation in (BUY_STOCK, SELL_STOCK) and company in range(len(symbols)):
-            symbol = symbols[int(company)]
-            quote = float(quotes[int(operation == BUY_STOCK), int(company)])
-        results.append(RowResult(name, symbol, volume, limit, Status(status), filled, price, quote))
-    return results

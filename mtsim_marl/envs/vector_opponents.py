@@ -9,15 +9,15 @@ import numpy as np
 from mtsim_marl.agents.batched import BATCHED_FORMS, ManyTurns
 from mtsim_marl.engine.allocation import make_room, with_logs
 from mtsim_marl.engine.codes import BUY_STOCK, MARKET, NET, SELL_STOCK, Standing
-from mtsim_marl.engine.observing import Sights, observe, sight_shapes
+from mtsim_marl.engine.observing import CLOCK_FIELDS, Sights, observe, sight_shapes
+from mtsim_marl.engine.records import OUTCOME
 from mtsim_marl.engine.state import Markets
 from mtsim_marl.envs.actions import Batches
 from mtsim_marl.envs.blueprint import Blueprint
 from mtsim_marl.envs.driving import Driver, agent_seeds
-from mtsim_marl.envs.turns import make_board, row_results, write_terms
+from mtsim_marl.envs.turns import Turns, write_terms
 from mtsim_marl.simulator import AccountPool, MtSimulator
-from mtsim_marl.transactions import Agent, Turn
-from mtsim_marl.transactions.turn import Board
+from mtsim_marl.transactions import Agent
 
 
 class VectorOpponents:
@@ -55,13 +55,12 @@ class VectorOpponents:
             self._markets, _ = make_room(self._markets, blueprint.longest_day)
         if not acts:
             return self._markets
-        quotes_faced = self._sights.quotes.copy()
         observe(self._markets, blueprint.history, self._sights, 0, len(self._markets.clocks))
         for seat, agent in self._batched.items():
             self._send(seat, agent.act(ManyTurns(self._terms[seat], self._sights, seat)))
             self._markets.seats["ends_day"][:, seat] = agent.ends_day
         for index, driver in enumerate(self._drivers):
-            self._drive(index, driver, quotes_faced[index])
+            self._drive(index, driver)
         return self._markets
 
     def _send(self, seat: int, lots: np.ndarray) -> None:
@@ -74,31 +73,20 @@ class VectorOpponents:
         requests["limit"] = np.where(lots > 0, MARKET, 0.0)
         self._markets.seats["row_count"][:, seat] = np.count_nonzero(lots, axis=1)
 
-    def _drive(self, index: int, driver: Driver, quotes_faced: np.ndarray) -> None:
-        markets, batches = self._markets, self._no_batches()
-        board = make_board(markets, self._sights, index)
-        standings = self._sights.verdicts[index, 1].tolist()
+    def _drive(self, index: int, driver: Driver) -> None:
+        markets, sights, batches = self._markets, self._sights, self._no_batches()
+        outcomes = tuple(markets.outcomes[field][index].copy() for field in OUTCOME.names or ())
+        last, copy_account = (self._last_batches[index], outcomes), partial(self._simulator, index)
+        turns = Turns(self._terms, markets, sights, index, last, copy_account)
+        standings = sights.verdicts[index, 1].tolist()
         live = [seat for seat in driver.agents if standings[seat] == Standing.TRADING]
-        turn_of = partial(self._turn, index, board, quotes_faced)
-        driver.ask(live, board.clock[2], turn_of, batches)
+        driver.ask(live, int(sights.clock[index, CLOCK_FIELDS.index("day")]), turns.of, batches)
+        turns.end()
         self._last_batches[index] = batches
         for seat in live:
             markets.requests[index, seat].view(np.float64)[:] = batches.requests[seat].ravel()
             record = markets.seats[index, seat]
             record["row_count"], record["ends_day"] = batches.counts[seat], batches.votes[seat]
-
-    def _turn(self, index: int, board: Board, quotes_faced: np.ndarray, seat: int) -> Turn:
-        last = self._markets.outcomes[index]
-        outcomes = tuple(last[field].copy() for field in ("status", "filled", "price"))
-        symbols, batches = self._blueprint.roster.symbols, self._last_batches[index]
-        return Turn(
-            self._terms[seat],
-            board,
-            self._sights.accounts[index, seat].tolist(),
-            self._sights.positions[index, seat].tolist(),
-            partial(row_results, symbols, seat, batches, outcomes, quotes_faced),
-            partial(self._simulator, index, seat),
-        )
 
     def _simulator(self, index: int, seat: int) -> MtSimulator:
         rules, tiers, *by_market = self._markets
