@@ -8,12 +8,13 @@ import contextlib
 import functools
 import hashlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache
+from numba.core.compiler_lock import global_compiler_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -59,6 +60,16 @@ def specialised(function: Function, *arguments: Any) -> Function:
     if function not in _specialised:
         _specialised[function] = cast(Any, function).compile(tuple(map(numba.typeof, arguments)))
     return cast(Function, _specialised[function])
+
+
+def restricted(function: Function, examples: Iterable[tuple[Any, ...]]) -> Function:
+    """The entry point for arguments of the types in these examples. Others raise `TypeError`."""
+    dispatcher = cast(Any, function)
+    with global_compiler_lock:  # another thread may be here too
+        for arguments in () if dispatcher.signatures else examples:
+            dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        dispatcher.disable_compile()
+    return function
 
 
 def _kept_on_disk(dispatcher: Any) -> Any:

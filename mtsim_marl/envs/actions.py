@@ -3,26 +3,27 @@
 from collections.abc import Collection, Mapping
 from itertools import chain
 from numbers import Real
-from operator import index, itemgetter
+from operator import index
 from typing import Any
 
 import numpy as np
 
 from mtsim_marl.engine.batched import Actions
+from mtsim_marl.envs.columns import copier_for, no_targets
 from mtsim_marl.errors import InputError, unknown
 from mtsim_marl.transactions.asx import ROW_KEYS, AsxAction, AsxTransaction, Row
 
 _NUMERIC = "biuf"
 _PLAIN = frozenset((int, float, bool))
 _KEYS = ("company_count", *ROW_KEYS, "end_batch")
-_COLUMNS_BY_SIZE = {len(keys) + 2: itemgetter(*keys) for keys in (ROW_KEYS, ROW_KEYS[:-1])}
+_LEAST_KEYS = len(_KEYS) - 1  # `target` may be left out
 
 
 class Batches:
     """One cycle's actions, checked, for all seats."""
 
     def __init__(self, requests: np.ndarray, counts: list[int], votes: list[int]) -> None:
-        self.requests = requests  # [seat, row, ROW_KEYS], where `target` may be left out
+        self.requests = requests  # [seat, row, ROW_KEYS]
         self.counts, self.votes = counts, votes
 
     @classmethod
@@ -32,25 +33,30 @@ class Batches:
 
     @classmethod
     def from_plain_dicts(cls, actions: Collection[Any], rows: int) -> "Batches | None":
-        """Every seat's action in one numpy call. None unless all are sound Dict actions."""
-        columns: list[Any] = []
-        counts, votes = [], []
+        """Every seat's action, quickly. None leaves them to `read`, which can name a fault."""
+        requests, counts, votes = np.empty((len(actions), rows, len(ROW_KEYS))), [], []
+        absent = no_targets(rows)
         try:
-            size = len(next(iter(actions)))
-            get_columns = _COLUMNS_BY_SIZE[size]
-            for action in actions:
+            copy = copier_for(next(iter(actions)))
+            for seat, action in enumerate(actions):
                 count, vote = index(action["company_count"]), index(action["end_batch"])
-                if not (0 <= count <= rows and 0 <= vote <= 1 and len(action) == size):
+                has_targets = len(action) - _LEAST_KEYS
+                if not (0 <= count <= rows and 0 <= vote <= 1 and has_targets < 2):
                     return None
-                columns += get_columns(action)
+                copy(
+                    requests,
+                    seat,
+                    action["company_id"],
+                    action["stock_operation"],
+                    action["volume"],
+                    action["price"],
+                    action["target"] if has_targets else absent,
+                )
                 counts.append(count)
                 votes.append(vote)
-            values = np.concatenate(columns, dtype=np.float64)
         except (TypeError, LookupError, ValueError):
             return None
-        if values.ndim != 1 or set(map(len, columns)) != {rows}:
-            return None
-        return cls(values.reshape(len(counts), -1, rows).mT, counts, votes)
+        return cls(requests, counts, votes)
 
     def action(self, seat: int) -> AsxAction:
         """What the seat sent."""

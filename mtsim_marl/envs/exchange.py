@@ -10,7 +10,7 @@ import numpy as np
 from mtsim_marl.compiling import specialised
 from mtsim_marl.engine import observing, step
 from mtsim_marl.engine.allocation import make_room, with_logs
-from mtsim_marl.engine.codes import NET, Standing
+from mtsim_marl.engine.codes import Standing
 from mtsim_marl.engine.state import Markets
 from mtsim_marl.envs.actions import Batches
 from mtsim_marl.envs.blueprint import Blueprint
@@ -29,9 +29,7 @@ class _Wiring:
 
     def __init__(self, markets: Markets, blueprint: Blueprint) -> None:
         requests = markets.requests[0]
-        table = requests.view(np.float64).reshape(*requests.shape, -1)
-        self.columns = [table[..., :count] for count in range(table.shape[2] + 1)]
-        self.targets = requests["target"]
+        self.requests = requests.view(np.float64).reshape(*requests.shape, -1)
         self.row_counts, self.votes = markets.seats["row_count"][0], markets.seats["ends_day"][0]
         self.time = markets.clocks["time"]
         self.outcomes = [markets.outcomes[field][0] for field in ("status", "filled", "price")]
@@ -127,8 +125,7 @@ class Exchange:
             self.markets, self._safe_cycles = make_room(self.markets, self.blueprint.longest_day)
         self._safe_cycles -= 1
         wiring = self._wiring
-        wiring.targets.fill(NET)
-        wiring.columns[batches.requests.shape[2]][...] = batches.requests
+        wiring.requests[...] = batches.requests
         wiring.row_counts[...], wiring.votes[...] = batches.counts, batches.votes
         wiring.step(self.markets, self.blueprint.history, 0, 1)
         self.batches = batches

@@ -17,6 +17,12 @@ BUY = {
 }
 
 
+def as_arrays(action, real=np.float32, whole=np.int64):
+    """In the action space's own types by default, which compiled code reads."""
+    kinds = {"company_id": whole, "stock_operation": whole, "volume": real, "price": real}
+    return action | {key: np.array(action[key], kind) for key, kind in kinds.items()}
+
+
 def batch_of(*transactions, end_batch=0):
     batch = AsxAction(end_batch)
     batch.transactions = list(transactions)
@@ -68,6 +74,16 @@ def test_a_malformed_action_is_named_and_changes_nothing(action, field):
     assert [info["filled"].tolist() for info in env.infos.values()] == [[3, 0], [3, 0]]
 
 
+@pytest.mark.parametrize("field", ["company_id", "stock_operation", "volume", "price", "target"])
+@pytest.mark.parametrize("shape", [(0,), (1,), (3,), (2, 1), ()])
+def test_an_array_of_the_wrong_shape_is_named(field, shape):
+    sound = as_arrays(BUY) | {"target": np.zeros(2, np.int64)}
+    wrong = sound | {field: np.zeros(shape, sound[field].dtype)}
+    with pytest.raises(InputError, match=f"trader_1.*{field} must have the shape"):
+        begin(hedge=True).step({"trader_0": sound, "trader_1": wrong})
+
+
+@pytest.mark.parametrize("first", [BUY, as_arrays(BUY)])
 @pytest.mark.parametrize(
     "action",
     [
@@ -75,12 +91,17 @@ def test_a_malformed_action_is_named_and_changes_nothing(action, field):
         {key: np.array(value, np.float32) for key, value in BUY.items()},
         BUY | {"company_count": np.array([1]), "end_batch": np.False_},
         BUY | {"target": (0, 0)},
+        as_arrays(BUY),
+        as_arrays(BUY, np.float64),
+        as_arrays(BUY, ">f4", np.int32),
+        as_arrays(BUY) | {"volume": np.float32([3, 9, 5, 9])[::2]},
+        as_arrays(BUY) | {"price": np.broadcast_to(np.float32(MARKET), 2)},
         batch_of(AsxTransaction(0, BUY_STOCK, np.float32(3), MARKET), end_batch=False),
     ],
 )
-def test_forms_of_one_action_do_the_same(action):
-    outcome = begin(hedge=True).step({"trader_1": action, "trader_0": BUY})
-    expected = begin(hedge=True).step({"trader_0": BUY, "trader_1": BUY})
+def test_forms_of_one_action_do_the_same(first, action):
+    outcome = begin(hedge=True).step({"trader_0": first, "trader_1": action})
+    expected = begin(hedge=True).step({"trader_1": BUY, "trader_0": BUY})
     assert data_equivalence(outcome, expected, exact=True)
     assert outcome[4]["trader_1"]["filled"].tolist() == [3, 0]
 

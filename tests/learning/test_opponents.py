@@ -77,6 +77,21 @@ def test_any_agent_can_be_an_opponent():
     assert assert_batched_equals_parallel([*BUILT_IN, Mindful(), OrderBridge.agent(churn)], 80)
 
 
+class Hoarder(Agent):
+    def act(self, turn):
+        self.first = getattr(self, "first", turn)
+        self.first.simulator()
+        return turn.batch()
+
+
+def test_an_opponent_cannot_read_the_present_through_an_old_turn():
+    market = VectorMarket(2, n_agents=1, opponents=[Hoarder()])
+    market.reset(seed=0)
+    market.step(market.action_space.sample())
+    with pytest.raises(InputError, match="This turn is over"):
+        market.step(market.action_space.sample())
+
+
 def test_opponents_are_out_of_sight_of_the_pettingzoo_api():
     settings = {"n_agents": 2, "days": 2, "opponents": ["random", "twap-seller"]}
     parallel_api_test(mtsim_marl.parallel_env(**settings), 60)
