@@ -1,5 +1,6 @@
 """What orders are worth, and what an account can afford. Nothing here changes a holding."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +29,8 @@ def value_of(quote: Record, steps: int, price: float) -> float:
 @inlined
 def profit_of(order: Record, quote: Record, steps: int, price: float) -> float:
     """From closing `steps` of the order at a mid of `price`."""
-    move = price - order.entry_price if order.steps > 0 else order.entry_price - price
+    side = math.copysign(1.0, order.steps)
+    move = side * price - side * order.entry_price
     return value_of(quote, steps, move - order.entry_cost - quote.half_spread)
 
 

@@ -13,6 +13,7 @@ from mtsim_marl.engine.impact import fill_price, is_willing, slip_at
 from mtsim_marl.engine.state import Market
 
 _NOT_RATIONED = -1
+_ABOVE_ANY_PRICE = 1e300
 
 
 @compiled
@@ -28,10 +29,10 @@ def enter(auction: Record, row: Record, position: int) -> None:
     row.next, auction.first_row = auction.first_row, position
     row.filled = row.steps
     # Without a branch, since the processor cannot guess the side.
-    is_buy = row.side == BUY
-    bound = 0.0 if is_buy else math.inf  # so that each limit counts on its own side only
-    auction.buys += row.steps * is_buy
-    auction.sells += row.steps * (not is_buy)
+    is_sell = (BUY - row.side) // 2
+    bound = is_sell * _ABOVE_ANY_PRICE  # so that each limit counts on its own side only
+    auction.buys += row.steps * (1 - is_sell)
+    auction.sells += row.steps * is_sell
     auction.lowest_buy_limit = min(auction.lowest_buy_limit, max(row.limit, bound))
     auction.highest_sell_limit = max(auction.highest_sell_limit, min(row.limit, bound))
 

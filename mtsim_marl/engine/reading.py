@@ -56,7 +56,8 @@ def check_request(request: Record, symbols: int, targets: int) -> Status:
 @inlined
 def read_limit(quote: Record, side: int, limit: float) -> float:
     """A limit that float32 cannot tell from a quote is that quote."""
-    if (limit >= MARKET) | (limit == 0):
+    # At 0, or at MARKET or more: in one test, since the processor cannot guess the side.
+    if limit * (limit - MARKET) >= 0:
         # A sell's limit stays finite, since funds are reserved at it.
         return min(limit, MARKET) + (math.inf if (side == BUY) & (limit > 0) else 0.0)
     own, other = fill_price(quote, side, 0.0), fill_price(quote, -side, 0.0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mtsim_marl.compiling import Record, inlined
 from mtsim_marl.engine.accounting import dearest_commission
-from mtsim_marl.engine.codes import BUY_STOCK, HOLD_STOCK, NET, SELL_STOCK, Status
+from mtsim_marl.engine.codes import BUY_STOCK, HOLD_STOCK, MARKET, NET, SELL_STOCK, Status
 from mtsim_marl.engine.reading import read_row, read_steps
 from mtsim_marl.engine.state import Market
 
@@ -50,7 +50,8 @@ def screen(market: Market, account: Record, seat: int) -> int:
 
         steps = request.volume * quote.steps_per_lot  # unrounded, which the processor has sooner
         loss = quote.impact * steps + (2 * quote.half_spread + abs(quote.displacement))
-        dearest = max(quote.mid, 0.0 if request.operation == BUY_STOCK else request.limit) + loss
+        limit_if_selling = min(request.limit, MARKET) * (request.operation - BUY_STOCK)
+        dearest = max(quote.mid, limit_if_selling) + loss
         size = steps * (quote.step_size * quote.rate)
         worst_cost += size * (loss + dearest * (quote.margin_rate * per_leverage))
         if len(market.tiers):
