@@ -15,6 +15,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache
 from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -70,6 +71,23 @@ def restricted(function: Function, examples: Iterable[tuple[Any, ...]]) -> Funct
             dispatcher.compile(tuple(map(numba.typeof, arguments)))
         dispatcher.disable_compile()
     return function
+
+
+def _atomically(operation: str) -> Any:
+    """For compiled code: change an array's first int64 in one act, and return what it was."""
+
+    @intrinsic
+    def change(_typing: Any, counter: Any, amount: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            address = context.make_array(counter)(context, builder, arguments[0]).data
+            return builder.atomic_rmw(operation, address, arguments[1], "seq_cst")
+
+        return numba.int64(counter, numba.int64), generate
+
+    return change
+
+
+atomic_add, atomic_swap = _atomically("add"), _atomically("xchg")
 
 
 def _kept_on_disk(dispatcher: Any) -> Any:

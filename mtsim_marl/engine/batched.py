@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtsim_marl.compiling import compiled, entry_point, pasted
+from mtsim_marl.compiling import Record, atomic_add, atomic_swap, compiled, entry_point, pasted
 from mtsim_marl.data.draws import scramble
 from mtsim_marl.data.history import History
 from mtsim_marl.engine.accounting import free_margin, net_worth
@@ -17,7 +17,9 @@ from mtsim_marl.engine.state import Markets
 from mtsim_marl.engine.step import reset, step
 
 FIGURES = ("balance", "equity", "margin", "free_margin", "net_worth")
+_NEXT, FIRST, END = range(3)  # in a share of the markets
 _BLOCK = 16
+_CACHE_LINE = 8  # numbers, so that threads do not contend for one
 
 
 class Actions(NamedTuple):
@@ -82,6 +84,14 @@ def take_actions(markets: Markets, actions: Actions, first: int, end: int) -> No
                 request.target = actions.target[index, place, row] if actions.target.size else 0
 
 
+def divide(markets: int, threads: int) -> np.ndarray:
+    """`[thread, next market, first and end]`. No market is next until its owner says so."""
+    shares = np.zeros((threads, _CACHE_LINE), np.int64)
+    bounds = np.linspace(0, markets, threads + 1).astype(int)
+    shares[:, _NEXT], shares[:, FIRST], shares[:, END] = markets, bounds[:-1], bounds[1:]
+    return shares
+
+
 @entry_point
 def advance(
     markets: Markets,
@@ -90,26 +100,37 @@ def advance(
     flags: Flags,
     now: Report,
     final: Report,
-    first: int,
-    end: int,
+    shares: np.ndarray,
+    own: int,
 ) -> None:
-    """Step these markets. One that ends reports its last state in `final`, and begins anew."""
-    for low in range(first, end, _BLOCK):
-        high = min(low + _BLOCK, end)
-        step(markets, history, low, high)
-        for index in range(low, high):
-            clock = markets.clocks[index]
-            if _judge(markets, flags, index) < run.fewest_live:
-                _report(markets, history, final, index, index + 1)
-                clock.is_over = flags.restarted[index] = True
-                seed = scramble(scramble(run.seed, index), run.episodes[index])
-                clock.seed = seed >> np.uint64(1)  # so that it fits a signed integer too
-                run.episodes[index] += 1
-                for seat in range(flags.live.shape[1]):
-                    flags.truncated[index, seat] |= flags.live[index, seat]
-                    flags.live[index, seat] = True
-        reset(markets, history, low, high)
-        _report(markets, history, now, low, high)
+    """Step a thread's own share, which has its actions, and then help with those that are open."""
+    atomic_swap(shares[own], shares[own, FIRST])
+    for turn in range(len(shares)):
+        share = shares[(own + turn) % len(shares)]
+        while True:
+            low = atomic_add(share, _BLOCK)
+            high = min(low + _BLOCK, share[END])
+            if low >= high:
+                break
+            step(markets, history, low, high)
+            for index in range(low, high):
+                if _judge(markets, flags, index) < run.fewest_live:
+                    _report(markets, history, final, index, index + 1)
+                    _end_episode(markets.clocks[index], run, flags, index)
+            reset(markets, history, low, high)
+            _report(markets, history, now, low, high)
+
+
+@pasted
+def _end_episode(clock: Record, run: Run, flags: Flags, index: int) -> None:
+    """Leave the market for `reset`, with its next seed."""
+    clock.is_over = flags.restarted[index] = True
+    seed = scramble(scramble(run.seed, index), run.episodes[index])
+    clock.seed = seed >> np.uint64(1)  # so that it fits a signed integer too
+    run.episodes[index] += 1
+    for seat in range(flags.live.shape[1]):
+        flags.truncated[index, seat] |= flags.live[index, seat]
+        flags.live[index, seat] = True
 
 
 @pasted

@@ -144,7 +144,9 @@ def _check_keys(action: Mapping[str, Any]) -> None:
 
 
 def _check_whole(key: str, values: np.ndarray, most: int) -> None:
-    if values.dtype.kind == "f" or values.min() < 0 or values.max() > most:
+    # As unsigned, a negative number is too large, so that one pass finds both.
+    is_real = values.dtype.kind == "f"
+    if is_real or values.astype(np.int64, copy=False).view(np.uint64).max() > most:
         wrong = np.argwhere(~np.isin(values, range(most + 1)))
         if len(wrong):
             raise InputError(

@@ -1,6 +1,5 @@
 """Many markets stepped at once, for training."""
 
-import itertools
 import secrets
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -83,8 +82,7 @@ class VectorMarket(VectorEnv):
         fewest_live = len(self.agents) if restart_on_bust else 1
         episodes = np.zeros(self.num_envs, np.int64)
         self._run = batched.Run(np.uint64(secrets.randbits(64)), episodes, fewest_live)
-        bounds = np.linspace(0, self.num_envs, threads + 1).astype(int).tolist()
-        self._shares = list(itertools.pairwise(bounds))
+        self._shares = batched.divide(self.num_envs, threads)
         self._final = self._new_report()
         self._sizer = Sizer(self.blueprint)
 
@@ -195,19 +193,22 @@ class VectorMarket(VectorEnv):
         if self._opponents:
             self.markets = self._opponents.prepare(acts=actions is not None)
 
-        def work(first: int, end: int) -> None:
-            if actions:
-                batched.take_actions(self.markets, actions, first, end)
-            batched.advance(self.markets, history, self._run, flags, now, self._final, first, end)
+        shares = self._shares.copy()
 
-        others = [self._helpers.submit(work, *share) for share in self._shares[1:]]
-        work(*self._shares[0])
+        def work(own: int) -> None:
+            if actions:
+                first, end = shares.item(own, batched.FIRST), shares.item(own, batched.END)
+                batched.take_actions(self.markets, actions, first, end)
+            batched.advance(self.markets, history, self._run, flags, now, self._final, shares, own)
+
+        others = [self._helpers.submit(work, own) for own in range(1, len(shares))]
+        work(0)
         for other in others:
             other.result()
         if self._opponents:
             self._opponents.restart(restarted)
         self._sizer.lot_values = now.sights.lot_values[:, None]
-        if not restarted.any():
+        if not np.count_nonzero(restarted):
             return Cycle(flags, now, None)
         final = Report(_only(self._final.sights, restarted), _only(self._final.infos, restarted))
         return Cycle(flags, now, final)
