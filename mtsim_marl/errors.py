@@ -1,6 +1,7 @@
-"""The error for a user's mistake, and a way to suggest what was meant."""
+"""The errors for a user's mistakes, and a way to suggest what was meant."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 _MOST_CHOICES_SHOWN = 24
@@ -8,6 +9,23 @@ _MOST_CHOICES_SHOWN = 24
 
 class InputError(ValueError):
     """A setting, file, frame or action cannot be used. The message names the cause."""
+
+
+class MissingExtra(ModuleNotFoundError):
+    """A feature needs one of the package's extras. The message says how to install it."""
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Around the imports that an extra provides."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtra(
+            f"{error}. This needs the {extra} extra. "
+            f'In the project\'s folder, run: pip install ".[{extra}]"',
+            name=error.name,
+        ) from error
 
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> str:

@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 
 from mtsim_marl import Agent, AsxAction, Tournament, Turn
+from mtsim_marl.arena.tournament.forfeiting import RefereedMatch
 from mtsim_marl.arena.tournament.plan import window_starts
-from mtsim_marl.arena.tournament.refereed import RefereedMatch
 from mtsim_marl.arena.tournament.schedule import Schedule
 from mtsim_marl.arena.tournament.scoring import RESULTS, play_and_score
 from mtsim_marl.arena.tournament.statistics import LEAST_WINDOWS, Scores, verdict
@@ -70,8 +70,8 @@ def play(case: Case, seed: int) -> Scores:
         if case.tip_odds:
             match.driver.agents[0] = Tipped(match.agents[0], case.tip_odds, fixture.seed)
         rows += play_and_score(match, fixture)
-        if match.forfeits:
-            raise RuntimeError(match.forfeits)
+        if match.driver.forfeits:
+            raise RuntimeError(match.driver.forfeits)
     return Scores(pl.DataFrame(rows, RESULTS), NAMES)
 
 

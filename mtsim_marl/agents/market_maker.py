@@ -1,4 +1,4 @@
-"""Standing ready to take the other side."""
+"""AccountState ready to take the other side."""
 
 from mtsim_marl.transactions import Agent, AsxAction, Turn
 

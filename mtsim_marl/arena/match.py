@@ -28,12 +28,12 @@ class Match:
         named = name_agents(agents)
         exchange = Exchange(seat_market(list(named), settings))
         self._begin(exchange, Driver(list(named), dict(enumerate(named.values()))), seed, record)
-        self.driver.reset(seed)
 
     def _begin(self, exchange: Exchange, driver: Driver, seed: int, record: bool) -> None:
         exchange.reset(check_seed(seed))
         self.exchange, self.driver, self.names = exchange, driver, list(exchange.roster.agents)
         self._recorder = Recorder(exchange) if record else None
+        driver.reset(seed)
 
     @property
     def is_over(self) -> bool:

@@ -2,13 +2,10 @@
 
 import io
 import json
-import lzma
 import math
 import zipfile
-import zlib
 from dataclasses import asdict
 from importlib.metadata import version
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,9 +13,8 @@ import polars as pl
 
 from mtsim_marl.arena.results import Result
 from mtsim_marl.data import MarketData
-from mtsim_marl.data.store import DAMAGE, read_table
-from mtsim_marl.errors import InputError
-from mtsim_marl.files import StrPath, check_version, replacing
+from mtsim_marl.data.sealed import read_table
+from mtsim_marl.files import StrPath, check_version, opening_archive, refusing_damage, replacing
 from mtsim_marl.view.chronicle import Chronicle
 from mtsim_marl.view.snapshot import Cast
 
@@ -27,7 +23,6 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 MOST_BYTES = 4 * 2**30
-_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, *DAMAGE)
 
 
 def write(path: StrPath, record: "Record") -> None:
@@ -53,29 +48,19 @@ def write(path: StrPath, record: "Record") -> None:
 
 def read(path: StrPath) -> dict[str, Any]:
     """The fields of a `Record`."""
-    if not Path(path).is_file():
-        raise InputError(f"There is no file {path}.")
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
-                raise InputError(f"{path} unpacks to more than {MOST_BYTES:,} bytes.")
-            about = json.loads(archive.read("match.json"))
-            check_version(path, about["format_version"], FORMAT_VERSION)
-            return {
-                "settings": dict(about["settings"]),
-                "seed": about["seed"],
-                "data": MarketData.from_bytes(archive.read("bars.parquet"), f"{path}'s bars"),
-                "steps": [json.loads(line) for line in archive.read("steps.jsonl").splitlines()],
-                "results": [_read_result(**result) for result in about["results"]],
-                "deals": _read_frame(archive, "deals"),
-                "chronicle": _read_chronicle(archive, Cast(**about["cast"])),
-            }
-    except InputError:
-        raise
-    except _DAMAGE as error:
-        raise InputError(
-            f"{path} is not a match recorded by mtsim-marl, or it is cut short or damaged: {error}"
-        ) from error
+    foreign = f"{path} is not a match recorded by mtsim-marl, or it is cut short or damaged"
+    with refusing_damage(foreign, with_cause=True), opening_archive(path, MOST_BYTES) as archive:
+        about = json.loads(archive.read("match.json"))
+        check_version(path, about["format_version"], FORMAT_VERSION)
+        return {
+            "settings": dict(about["settings"]),
+            "seed": about["seed"],
+            "data": MarketData.from_bytes(archive.read("bars.parquet"), f"{path}'s bars"),
+            "steps": [json.loads(line) for line in archive.read("steps.jsonl").splitlines()],
+            "results": [_read_result(**result) for result in about["results"]],
+            "deals": _read_frame(archive, "deals"),
+            "chronicle": _read_chronicle(archive, Cast(**about["cast"])),
+        }
 
 
 def _read_result(name: Any, account: Any, net_worth: Any, total_return: Any, state: Any) -> Result:

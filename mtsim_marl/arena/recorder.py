@@ -10,7 +10,7 @@ from mtsim_marl.arena.record import Record
 from mtsim_marl.arena.results import standings
 from mtsim_marl.data import MarketData
 from mtsim_marl.data.day_shapes import LOOKBACK_DAYS, SHARED_FIRST_DAYS
-from mtsim_marl.engine.codes import Standing
+from mtsim_marl.engine.codes import AccountState
 from mtsim_marl.envs.exchange import Exchange
 from mtsim_marl.envs.scribe import Scribe
 
@@ -33,8 +33,8 @@ class Recorder:
             for seat, agent in enumerate(agents)
             if batches.counts[seat] or batches.votes[seat]
         }
-        standings_now = self._exchange.standings
-        forfeits = [agents[s] for s in self._live if standings_now[s] == Standing.FORFEITED]
+        states = self._exchange.states
+        forfeits = [agents[s] for s in self._live if states[s] == AccountState.FORFEITED]
         self._live = self._exchange.live
         extra = {"forfeits": forfeits} if forfeits else {}
         self._steps.append({"batches": sent, **extra})

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mtsim_marl.engine.codes import Standing
+from mtsim_marl.engine.codes import AccountState
 from mtsim_marl.envs.exchange import Exchange
 
 
@@ -24,6 +24,6 @@ def standings(exchange: Exchange) -> list[Result]:
         account = accounts[number]
         worth = float(account["rewarded_worth"])
         growth = worth / float(account["first_balance"] + account["first_bank"]) - 1
-        state = Standing(account["standing"]).name.lower()
+        state = AccountState(account["state"]).name.lower()
         results.append(Result(name, roster.accounts[number], worth, growth, state))
     return sorted(results, key=lambda result: (result.state == "forfeited", -result.total_return))

@@ -9,7 +9,7 @@ import typer
 
 from mtsim_marl.cli import data, download, replay, run, tournament
 from mtsim_marl.cli.terminal import complain, plain
-from mtsim_marl.errors import InputError
+from mtsim_marl.errors import InputError, MissingExtra
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (run.run, run.play, replay.replay, tournament.tournament):
@@ -42,6 +42,6 @@ def main() -> None:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             app()
-    except (InputError, OSError) as error:
+    except (InputError, MissingExtra, OSError) as error:
         complain(error)
         sys.exit(1)

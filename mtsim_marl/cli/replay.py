@@ -1,7 +1,5 @@
 """`mtsim-marl replay`: watch, check or film a recorded match."""
 
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +7,7 @@ import typer
 
 from mtsim_marl.arena.record import Record
 from mtsim_marl.arena.tournament.running import replay_match
-from mtsim_marl.cli.terminal import say
+from mtsim_marl.cli.terminal import agents_aside, say
 from mtsim_marl.errors import InputError
 
 
@@ -47,7 +45,7 @@ def _open(file: Path, match: int | None, must_be_same: bool) -> Record:
         if file.is_dir():
             raise InputError(f"{file} is a folder. For a tournament's match, add --match NUMBER.")
         return Record.load(file)
-    with redirect_stdout(sys.stderr):
+    with agents_aside():
         record, is_same = replay_match(file, match)
     if not is_same:
         say(

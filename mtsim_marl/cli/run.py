@@ -1,7 +1,5 @@
 """`mtsim-marl run` and `play`: one match."""
 
-import sys
-from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,9 +9,9 @@ import typer
 from mtsim_marl.arena.match import Match
 from mtsim_marl.arena.person import Person
 from mtsim_marl.cli.options import AgentsArgument, JsonOption, SeedOption, with_market_settings
-from mtsim_marl.cli.terminal import print_json, print_table, say, signed_percent
+from mtsim_marl.cli.terminal import agents_aside, print_json, print_table, say, signed_percent
 from mtsim_marl.envs.driving import name_agents
-from mtsim_marl.envs.entrants import distinct
+from mtsim_marl.envs.recipes import distinct
 from mtsim_marl.errors import InputError
 from mtsim_marl.files import check_destination
 
@@ -36,7 +34,7 @@ def run(
     market: dict[str, Any],
 ) -> None:
     """Play one match and print the standings."""
-    with redirect_stdout(sys.stderr):
+    with agents_aside(as_json):
         match = Match(agents or DEFAULT_AGENTS, seed, record=bool(record), **market)
         _conduct(match, render, record)
     _report(match, as_json)
@@ -52,7 +50,7 @@ def play(
     market: dict[str, Any],
 ) -> None:
     """Take a seat yourself, with keys and mouse."""
-    with redirect_stdout(sys.stderr):
+    with agents_aside(as_json):
         rivals = name_agents(agents or DEFAULT_AGENTS)
         seated = dict(zip(distinct(["you", *rivals]), [Person(), *rivals.values()], strict=True))
         match = Match(seated, seed, record=True, **market)

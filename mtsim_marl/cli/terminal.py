@@ -1,7 +1,10 @@
 """Printing. Users' text goes through `plain`, so it is never markup or a control code."""
 
 import json
-from collections.abc import Sequence
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 from rich import box
@@ -21,6 +24,17 @@ def say(text: object, style: str = "") -> None:
 
 def complain(error: object) -> None:
     Console(stderr=True).print(Text("Error:", style="bold red"), plain(error), soft_wrap=True)
+
+
+@contextmanager
+def agents_aside(for_json: bool = False) -> Iterator[None]:
+    """Send what agents print to standard error."""
+    if for_json and sys.stdout is sys.__stdout__:
+        # For good, since C libraries and subprocesses may write to descriptor 1 as late as at exit.
+        sys.stdout = os.fdopen(os.dup(1), "w")
+        os.dup2(2, 1)
+    with redirect_stdout(sys.stderr):
+        yield
 
 
 def print_json(content: Any) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from mtsim_marl.arena.tournament import Outcome, Tournament
-from mtsim_marl.arena.tournament.refereed import summary_of
+from mtsim_marl.arena.tournament.forfeiting import summary_of
 from mtsim_marl.arena.tournament.running import DEFAULT_MATCHES, DEFAULT_TIMEOUT
 from mtsim_marl.cli.options import AgentsArgument, JsonOption, SeedOption, with_market_settings
 from mtsim_marl.cli.terminal import print_json, print_table, say, signed_percent

@@ -116,7 +116,7 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
 
 def _zone_name(zone: object) -> str:
     """The zone's IANA name. A bare offset has none, and its times are kept in UTC."""
-    try:
+    try:  # dateutil's zones print as tzfile('/usr/share/zoneinfo/Asia/Tokyo')
         return ZoneInfo(str(zone).split("zoneinfo/")[-1].removesuffix("')")).key
     except (ZoneInfoNotFoundError, ValueError, OSError):
         return "UTC"

@@ -12,8 +12,8 @@ HOUR = 3600
 DAY = 24 * HOUR
 DRAWN_SESSION = 6 * HOUR
 _DRAWN_OPENING = "10h"
-_SHORTEST_DAILY_GAP = 20 * HOUR  # a day, less a change of clocks and a late opening
-_EVE = 3 * HOUR  # a daily bar that opens this long before midnight is the next date's
+SHORTEST_DAILY_GAP = 20 * HOUR  # a day, less a change of clocks and a late opening
+EVE = 3 * HOUR  # a daily bar that opens this long before midnight is the next date's
 _SHORTEST_NIGHT = 2 * HOUR
 _BARS_TO_TELL_LENGTH = 20
 
@@ -80,7 +80,7 @@ def drawn_openings(times: np.ndarray, timezone: str) -> np.ndarray:
 
 
 def _daily_calendar(times: Mapping[str, pl.Series]) -> Calendar:
-    own_dates = {symbol: (_wall_clock(stamps) + _EVE) // DAY for symbol, stamps in times.items()}
+    own_dates = {symbol: (_wall_clock(stamps) + EVE) // DAY for symbol, stamps in times.items()}
     dates = np.unique(np.concatenate(list(own_dates.values())))
     opens = np.full(len(dates), np.iinfo(np.int64).max)
     rows = {symbol: dates.searchsorted(own) for symbol, own in own_dates.items()}
@@ -122,4 +122,4 @@ def _shortest_gap(times: pl.Series) -> int:
 
 
 def _is_daily(times: pl.Series) -> bool:
-    return _shortest_gap(times) >= _SHORTEST_DAILY_GAP
+    return _shortest_gap(times) >= SHORTEST_DAILY_GAP

@@ -15,7 +15,7 @@ from mtsim_marl.data.calendar import in_one_zone
 from mtsim_marl.data.defaults import SetDefaults
 from mtsim_marl.data.symbols import SymbolInfo, SymbolNotFound
 from mtsim_marl.errors import InputError, unknown
-from mtsim_marl.files import StrPath, replacing
+from mtsim_marl.files import StrPath, refusing_damage, replacing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -107,7 +107,7 @@ class MarketData:
     def from_bytes(cls, content: bytes, name: str = "The data") -> "MarketData":
         """Read the stored form. `name` is for messages."""
         bars, description = store.decode(content, name)
-        try:
+        with refusing_damage(f"{name} is damaged: its description does not fit it"):
             contracts = {info["name"]: SymbolInfo(**info) for info in description["symbols"]}
             tables = bars.with_columns(pl.col("time").dt.convert_time_zone(description["timezone"]))
             limits.check_symbol_count(tables["symbol"].n_unique())
@@ -115,10 +115,6 @@ class MarketData:
             data = cls.from_frames({key: by_symbol[key,] for key in contracts}, contracts)
             defaults = _read_defaults(description["defaults"])
             return replace(data, defaults=defaults, credit=str(description["credit"]))
-        except InputError:
-            raise
-        except store.DAMAGE as error:
-            raise InputError(f"{name} is damaged: its description does not fit it.") from error
 
     def save(self, path: StrPath) -> None:
         """Write the set as one Parquet file, whole or not at all."""

@@ -15,9 +15,9 @@ import polars as pl
 
 from mtsim_marl.data.bars import mark_extra_columns
 from mtsim_marl.data.limits import MOST_CELLS, check_limit, check_symbol_count
-from mtsim_marl.data.store import DAMAGE
 from mtsim_marl.data.symbols import SymbolInfo
 from mtsim_marl.errors import InputError
+from mtsim_marl.files import refusing_damage
 
 FIRST_BYTE = pickle.PROTO
 _KNOWN = {
@@ -40,7 +40,6 @@ _KNOWN = {
     "pandas.core.internals.managers": ("BlockManager",),
 }
 _NUMBERS = ("f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "b1")
-_DAMAGE = (pickle.UnpicklingError, *DAMAGE)
 
 
 class _Inert:
@@ -71,24 +70,26 @@ class _Unpickler(pickle.Unpickler):
 
 def read_pickle(content: bytes, name: str) -> tuple[dict[str, pl.DataFrame], dict[str, SymbolInfo]]:
     """The frames and contracts, for `MarketData.from_frames`."""
-    try:
-        # The unpickler allocates what a length or a memo index asks for before it looks.
-        for opcode, argument, _ in pickletools.genops(content):
-            if opcode.name.endswith("PUT") and int(argument or 0) > len(content):
-                raise ValueError("a memo index is out of range")
-        infos, frames = _Unpickler(io.BytesIO(content)).load()
-        check_symbol_count(len(frames))
-        # Counted before any is copied, since a pickle can name one array any number of times.
-        cells = sum(_numbers(b.arguments[0]).size for f in frames.values() for b in _blocks(f))
-        check_limit("Rows times columns", cells, MOST_CELLS)
-        contracts = {s: _contract(info) for s, info in infos.items()}
-        tables = {symbol: _table(frame) for symbol, frame in frames.items()}
-    except InputError as error:
-        raise InputError(f"{name} was not opened, and none of it was run: {error}") from None
-    except _DAMAGE as error:
-        raise InputError(
-            f"{name} is not a file from gym-mtsim's save_symbols, or it is cut short or damaged."
-        ) from error
+    foreign = f"{name} is not a file from gym-mtsim's save_symbols, or it is cut short or damaged"
+    with refusing_damage(foreign):
+        try:
+            return _read(content)
+        except InputError as error:
+            raise InputError(f"{name} was not opened, and none of it was run: {error}") from None
+
+
+def _read(content: bytes) -> tuple[dict[str, pl.DataFrame], dict[str, SymbolInfo]]:
+    # The unpickler allocates what a length or a memo index asks for before it looks.
+    for opcode, argument, _ in pickletools.genops(content):
+        if opcode.name.endswith("PUT") and int(argument or 0) > len(content):
+            raise ValueError("a memo index is out of range")
+    infos, frames = _Unpickler(io.BytesIO(content)).load()
+    check_symbol_count(len(frames))
+    # Counted before any is copied, since a pickle can name one array any number of times.
+    cells = sum(_numbers(b.arguments[0]).size for f in frames.values() for b in _blocks(f))
+    check_limit("Rows times columns", cells, MOST_CELLS)
+    contracts = {symbol: _contract(info) for symbol, info in infos.items()}
+    tables = {symbol: _table(frame) for symbol, frame in frames.items()}
     return tables, {symbol: info for symbol, info in contracts.items() if symbol in tables}
 
 

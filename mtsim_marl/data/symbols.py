@@ -30,9 +30,8 @@ class SymbolInfo:
     volume_max: float
     volume_step: float
 
-    edits: ClassVar[int] = (
-        0  # to all contracts, so that a simulator sees at a glance if there were any
-    )
+    # Counts edits to all contracts, so that a simulator sees at a glance if there were any.
+    edits: ClassVar[int] = 0
 
     def __setattr__(self, name: str, value: object) -> None:
         if hasattr(self, name):

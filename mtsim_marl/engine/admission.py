@@ -13,9 +13,9 @@ from mtsim_marl.engine.codes import (
     OPEN_ONLY,
     SELL,
     TOP_UP_FUND,
+    AccountState,
     Cause,
     DealKind,
-    Standing,
     Status,
 )
 from mtsim_marl.engine.funding import Purse, forecast, is_funded, most_affordable, reserve
@@ -46,7 +46,7 @@ def admit(market: Market, rotation: int) -> None:
     targets = CLOSE_SLOT + market.orders.shape[2] if market.rules.hedge else 1
 
     for account in market.accounts:
-        if account.standing != Standing.TRADING or account.forfeits:
+        if account.state != AccountState.TRADING or account.forfeits:
             continue
         account.room = free_margin(account)
         account.undisplaced_room = undisplaced_free_margin(account)

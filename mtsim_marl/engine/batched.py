@@ -11,7 +11,7 @@ from mtsim_marl.compiling import Record, atomic_add, atomic_swap, compiled, entr
 from mtsim_marl.data.draws import scramble
 from mtsim_marl.data.history import History
 from mtsim_marl.engine.accounting import free_margin, net_worth
-from mtsim_marl.engine.codes import Standing
+from mtsim_marl.engine.codes import AccountState
 from mtsim_marl.engine.observing import Sights, observe
 from mtsim_marl.engine.state import Markets
 from mtsim_marl.engine.step import reset, step
@@ -141,11 +141,11 @@ def _judge(markets: Markets, flags: Flags, index: int) -> int:
     count = 0
     for seat in range(flags.live.shape[1]):
         account = markets.accounts[index, markets.seats[index, seat].account]
-        is_live = account.standing == Standing.TRADING
+        is_live = account.state == AccountState.TRADING
         has_ended = flags.live[index, seat] and not is_live
         flags.reward[index, seat] = account.reward
-        flags.terminated[index, seat] = has_ended and account.standing != Standing.FINISHED
-        flags.truncated[index, seat] = has_ended and account.standing == Standing.FINISHED
+        flags.terminated[index, seat] = has_ended and account.state != AccountState.FINISHED
+        flags.truncated[index, seat] = has_ended and account.state == AccountState.FINISHED
         flags.live[index, seat] = is_live
         count += is_live
     return count

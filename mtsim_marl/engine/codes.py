@@ -38,7 +38,7 @@ class Status(IntEnum):
     NO_SUCH_ORDER = 18
 
 
-class Standing(IntEnum):
+class AccountState(IntEnum):
     """Whether an account still trades, and if not, why."""
 
     TRADING = 0

@@ -6,7 +6,7 @@ from mtsim_marl.compiling import Record, compiled, inlined, pasted
 from mtsim_marl.engine.accounting import Trade, is_under_stop_out, mark, net_worth, worst_order
 from mtsim_marl.engine.auction import execute, open_auctions
 from mtsim_marl.engine.booking import Journal, write_off_debt
-from mtsim_marl.engine.codes import BUY, SELL, Cause, Standing
+from mtsim_marl.engine.codes import BUY, SELL, AccountState, Cause
 from mtsim_marl.engine.impact import push, slip_at
 from mtsim_marl.engine.state import Market
 
@@ -19,7 +19,7 @@ def mark_accounts(
     any_in_trouble = False
     for account in accounts:
         mark(account, orders[account.number], quotes)
-        is_failing = account.standing == Standing.TRADING and _has_failed(account)
+        is_failing = account.state == AccountState.TRADING and _has_failed(account)
         any_in_trouble |= is_failing or is_under_stop_out(account, level) or account.balance < 0
     return any_in_trouble
 
@@ -62,8 +62,10 @@ def _close_out_failures(market: Market) -> bool:
     """Close out the accounts that are bust or forfeit. Says whether there were any."""
     any_failed = False
     for account in market.accounts:
-        if account.standing == Standing.TRADING and _has_failed(account):
-            account.standing = Standing.FORFEITED.value if account.forfeits else Standing.BUST.value
+        if account.state == AccountState.TRADING and _has_failed(account):
+            account.state = (
+                AccountState.FORFEITED.value if account.forfeits else AccountState.BUST.value
+            )
             _force_all(market.orders[account.number])
             any_failed = True
     if any_failed:
@@ -74,8 +76,8 @@ def _close_out_failures(market: Market) -> bool:
 @pasted
 def _last_auction(market: Market) -> None:
     for account in market.accounts:
-        if account.standing == Standing.TRADING:
-            account.standing = Standing.FINISHED.value
+        if account.state == AccountState.TRADING:
+            account.state = AccountState.FINISHED.value
             _force_all(market.orders[account.number])
     _forced_auction(market)
     for account in market.accounts:
@@ -86,7 +88,7 @@ def _last_auction(market: Market) -> None:
 def _write_off_debts(market: Market) -> None:
     for account in market.accounts:
         if account.balance < 0:
-            market.clock.seat, market.clock.cause = -1, _cause_for(account.standing)
+            market.clock.seat, market.clock.cause = -1, _cause_for(account.state)
             write_off_debt(account, Journal(market.clock, market.deals))
 
 
@@ -111,7 +113,7 @@ def _forced_auction(market: Market) -> None:
         price = quote.mid + slip_at(quote, auction.net)
 
         for account in market.accounts:
-            clock.cause = _cause_for(account.standing)
+            clock.cause = _cause_for(account.state)
             slots, slot = orders[account.number, symbol], 0
             while slot < len(slots) and slots[slot].steps != 0:
                 order = slots[slot]
@@ -125,9 +127,9 @@ def _forced_auction(market: Market) -> None:
 
 
 @compiled
-def _cause_for(standing: int) -> int:
-    if standing == Standing.TRADING:
+def _cause_for(state: int) -> int:
+    if state == AccountState.TRADING:
         return Cause.STOP_OUT.value
-    if standing == Standing.FINISHED:
+    if state == AccountState.FINISHED:
         return Cause.LAST_AUCTION.value
-    return Cause.BUST.value if standing == Standing.BUST else Cause.FORFEIT.value
+    return Cause.BUST.value if state == AccountState.BUST else Cause.FORFEIT.value

@@ -26,7 +26,7 @@ class Sights(NamedTuple):
     accounts: np.ndarray  # [seat, ACCOUNT_FIELDS]
     positions: np.ndarray  # [seat, symbol, slot, POSITION_FIELDS]
     lot_values: np.ndarray  # [symbol]: one lot at the mid, in the accounts' currency
-    verdicts: np.ndarray  # [reward and standing, seat]
+    verdicts: np.ndarray  # [reward and state, seat]
 
 
 def sight_shapes(markets: Markets, seats: int) -> list[tuple[int, ...]]:
@@ -54,7 +54,7 @@ def observe(markets: Markets, history: History, sights: Sights, first: int, end:
             number = market.seats[seat].account
             account = market.accounts[number]
             sights.verdicts[index, 0, seat] = account.reward
-            sights.verdicts[index, 1, seat] = account.standing
+            sights.verdicts[index, 1, seat] = account.state
             _show_account(account, sights.accounts[index, seat])
             _show_positions(market.orders[number], market.quotes, sights.positions[index, seat])
 

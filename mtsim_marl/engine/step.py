@@ -8,7 +8,7 @@ from mtsim_marl.data.history import History
 from mtsim_marl.engine.accounting import net_worth
 from mtsim_marl.engine.admission import admit
 from mtsim_marl.engine.auction import clear, open_auctions
-from mtsim_marl.engine.codes import Standing, Status
+from mtsim_marl.engine.codes import AccountState, Status
 from mtsim_marl.engine.impact import fix_impact
 from mtsim_marl.engine.liquidation import mark_accounts, settle
 from mtsim_marl.engine.state import Market, Markets, market_at
@@ -90,7 +90,7 @@ def reset(markets: Markets, history: History, first: int, end: int) -> None:
 def _everyone_ends_the_day(seats: np.ndarray, accounts: np.ndarray) -> bool:
     for seat in seats:
         account = accounts[seat.account]
-        if account.standing == Standing.TRADING and not (seat.ends_day or account.forfeits):
+        if account.state == AccountState.TRADING and not (seat.ends_day or account.forfeits):
             return False
     return True
 
@@ -105,7 +105,7 @@ def _rotation(clock: Record, history: History) -> int:
 def _anyone_trades(accounts: np.ndarray) -> bool:
     trading = 0
     for account in accounts:
-        trading += account.standing == Standing.TRADING
+        trading += account.state == AccountState.TRADING
     return trading > 0
 
 
@@ -127,7 +127,7 @@ def _open_accounts(accounts: np.ndarray, orders: np.ndarray) -> None:
     for order in orders.flat:
         order.steps = 0
     for account in accounts:
-        account.standing, account.forfeits = Standing.TRADING.value, False
+        account.state, account.forfeits = AccountState.TRADING.value, False
         account.balance = account.equity = account.first_balance
         account.bank = account.first_bank
         account.written_off = account.margin = account.displaced = account.reward = 0.0

@@ -9,7 +9,7 @@ import numpy as np
 from mtsim_marl.data.draws import scramble_arrays
 from mtsim_marl.envs.actions import Batches
 from mtsim_marl.envs.blueprint import Blueprint
-from mtsim_marl.envs.entrants import AgentError, Entrant, distinct, with_names
+from mtsim_marl.envs.recipes import AgentError, Recipe, distinct, with_names
 from mtsim_marl.envs.seating import seat_agents
 from mtsim_marl.envs.settings import Settings
 from mtsim_marl.errors import InputError
@@ -72,7 +72,7 @@ def name_agents(agents: Agents) -> dict[str, Agent]:
     named = {}
     for name, agent in with_names(agents).items():
         if isinstance(agent, str):
-            agent = Entrant.parse(agent).make()
+            agent = Recipe.parse(agent).make()
         elif isinstance(agent, type) or not hasattr(agent, "act"):
             raise InputError(f"{agent!r} is not an agent. Pass an object that has an act method.")
         named[name] = agent

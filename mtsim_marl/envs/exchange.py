@@ -10,7 +10,7 @@ import numpy as np
 from mtsim_marl.compiling import specialised
 from mtsim_marl.engine import observing, step
 from mtsim_marl.engine.allocation import make_room, with_logs
-from mtsim_marl.engine.codes import Standing
+from mtsim_marl.engine.codes import AccountState
 from mtsim_marl.engine.state import Markets
 from mtsim_marl.envs.actions import Batches
 from mtsim_marl.envs.blueprint import Blueprint
@@ -52,11 +52,11 @@ class Exchange:
         self.seats = {agent: seat for seat, agent in enumerate(self.roster.agents)}
         self.live: list[int] = []
         self.has_begun = False
-        self.pool = AccountPool(self.roster, self._present_markets)
+        self.pool = AccountPool(self.roster, self.markets)
         self._terms = write_terms(blueprint)
         self._turns: Turns | None = None
         self.rewards: list[float] = []  # these two by seat
-        self.standings: list[int] = []
+        self.states: list[int] = []
 
     def __getstate__(self) -> dict[str, Any]:
         kept = {name: value for name, value in vars(self).items() if name != "_wiring"}
@@ -65,6 +65,7 @@ class Exchange:
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Some unpicklers hand back arrays that are read-only.
         vars(self).update(state, markets=Markets(*map(np.array, state["markets"])))
+        self.pool.markets = self.markets
 
     @cached_property
     def _wiring(self) -> _Wiring:
@@ -89,6 +90,7 @@ class Exchange:
         self.seed, self.has_begun = seed, True
         self.live = list(self.seats.values())
         self._safe_cycles = 0
+        self.pool.markets = self.markets
         self.pool.begin_episode()
         self.batches = self.new_batches()
         self._look()
@@ -116,13 +118,14 @@ class Exchange:
         batches = self.new_batches()
         for agent, action in actions.items():
             seat = self.seat_of(agent)
-            if self.standings[seat] == Standing.TRADING and action is not None:
+            if self.states[seat] == AccountState.TRADING and action is not None:
                 batches.read(agent, seat, action)
         return batches
 
     def step(self, batches: Batches) -> None:
         if not self._safe_cycles:
             self.markets, self._safe_cycles = make_room(self.markets, self.blueprint.longest_day)
+            self.pool.markets = self.markets
         self._safe_cycles -= 1
         wiring = self._wiring
         wiring.requests[...] = batches.requests
@@ -130,8 +133,8 @@ class Exchange:
         wiring.step(self.markets, self.blueprint.history, 0, 1)
         self.batches = batches
         self._look()
-        if any(self.standings):
-            self.live = [seat for seat in self.live if self.standings[seat] == Standing.TRADING]
+        if any(self.states):
+            self.live = [seat for seat in self.live if self.states[seat] == AccountState.TRADING]
 
     def seat_of(self, agent: str) -> int:
         try:
@@ -151,16 +154,13 @@ class Exchange:
     def _copy_account(self, seat: int) -> MtSimulator:
         return self.pool.copy(self.roster.account_of[seat])
 
-    def _present_markets(self) -> Markets:
-        return self.markets
-
     def _look(self) -> None:
         wiring = self._wiring
         wiring.observe(self.markets, self.blueprint.history, wiring.sights, 0, 1)
         status, filled, price = wiring.outcomes
         self.outcomes: Outcomes = status.copy(), filled.copy(), price.copy()
         self.time: int = wiring.time.item()
-        ((self.rewards, self.standings),) = wiring.sights.verdicts.tolist()
+        ((self.rewards, self.states),) = wiring.sights.verdicts.tolist()
         if self._turns:
             self._turns.end()
             self._turns = None

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from mtsim_marl.engine.codes import Standing
+from mtsim_marl.engine.codes import AccountState
 from mtsim_marl.engine.observing import QUOTE_FIELDS, Sights
 from mtsim_marl.envs.actions import Batches
 from mtsim_marl.envs.blueprint import Blueprint
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from mtsim_marl.view.screen import Screen
 
 Observation = dict[str, np.ndarray]
-_TERMINAL = (Standing.BUST, Standing.FORFEITED)
+_TERMINAL = (AccountState.BUST, AccountState.FORFEITED)
 
 
 def parallel_env(*, opponents: Agents = (), **settings: Any) -> "MarketEnv":
@@ -57,9 +57,7 @@ class MarketEnv(ParallelEnv):
         self.settings, self.data = blueprint.settings, blueprint.data
         self.render_mode = self.settings.render_mode
         self.symbols = list(blueprint.roster.symbols)
-        self.possible_agents = list(blueprint.roster.agents)[
-            : len(self.exchange.seats) - len(opponents)
-        ]
+        self.possible_agents = list(blueprint.roster.agents)[: -len(opponents) or None]
         self._driver = Driver(blueprint.roster.agents, opponents) if opponents else None
         self.agents: list[str] = []
         self._max_cycles = self.settings.max_cycles
@@ -146,8 +144,8 @@ class MarketEnv(ParallelEnv):
         truncations = terminations.copy()
         if len(exchange.live) < live_before:
             for agent, seat in zip(rewards, seats, strict=True):
-                terminations[agent] = exchange.standings[seat] in _TERMINAL
-                truncations[agent] = exchange.standings[seat] == Standing.FINISHED
+                terminations[agent] = exchange.states[seat] in _TERMINAL
+                truncations[agent] = exchange.states[seat] == AccountState.FINISHED
             self._seats = [seat for seat in exchange.live if seat < self.max_num_agents]
             self.agents = [self.possible_agents[seat] for seat in self._seats]
         if self._scribe:

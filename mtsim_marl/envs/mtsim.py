@@ -13,12 +13,13 @@ from gymnasium import spaces
 
 from mtsim_marl.data import SymbolNotFound
 from mtsim_marl.data.bars import utc_stamps
+from mtsim_marl.data.moments import microseconds
 from mtsim_marl.data.symbols import find_conversion
 from mtsim_marl.envs.settings import LIMITS, check_count
 from mtsim_marl.errors import InputError, unknown
 from mtsim_marl.simulator import MtSimulator, Order
 from mtsim_marl.simulator.orders import SIDES
-from mtsim_marl.simulator.prices import microseconds, rows_at
+from mtsim_marl.simulator.prices import rows_at
 
 RENDER_MODES = ("human", "simple_figure", "advanced_figure")
 _MOST_LOGIT = 100.0

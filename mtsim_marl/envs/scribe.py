@@ -11,9 +11,9 @@ from mtsim_marl.engine.codes import (
     BUY_STOCK,
     SELL_STOCK,
     WITHDRAW_FUND,
+    AccountState,
     Cause,
     DealKind,
-    Standing,
     Status,
 )
 from mtsim_marl.envs.exchange import Exchange
@@ -24,12 +24,12 @@ from mtsim_marl.view.snapshot import CANDLE, HOLDING, PRICE, SCORE, Cast, Kind, 
 Event = tuple[int, int, int, int, int, int, float, float]
 
 _STATES = {
-    Standing.TRADING: State.TRADING,
-    Standing.BUST: State.BUST,
-    Standing.FORFEITED: State.FORFEITED,
-    Standing.FINISHED: State.FINISHED,
+    AccountState.TRADING: State.TRADING,
+    AccountState.BUST: State.BUST,
+    AccountState.FORFEITED: State.FORFEITED,
+    AccountState.FINISHED: State.FINISHED,
 }
-_ENDINGS = {Standing.BUST: Kind.BUST, Standing.FORFEITED: Kind.FORFEIT}
+_ENDINGS = {AccountState.BUST: Kind.BUST, AccountState.FORFEITED: Kind.FORFEIT}
 
 
 class Scribe:
@@ -39,7 +39,7 @@ class Scribe:
         self._exchange = exchange
         self._deals_read = 0
         self._costs = np.zeros(len(exchange.roster.accounts))
-        self._standings = exchange.standings
+        self._states = exchange.states
         self.chronicle = Chronicle(_cast(exchange))
         self.note()
 
@@ -112,10 +112,10 @@ class Scribe:
             price = deal["price"] + np.sign(volume) * deal["cost"]
             yield deal["time"], deal["tick"], seat, kind, 0, symbol, volume, price
         tick = exchange.markets.clocks["tick"].item()
-        for seat, (was, now) in enumerate(zip(self._standings, exchange.standings, strict=True)):
+        for seat, (was, now) in enumerate(zip(self._states, exchange.states, strict=True)):
             if now != was and now in _ENDINGS:
-                yield exchange.time, tick, seat, _ENDINGS[Standing(now)], 0, -1, 0.0, 0.0
-        self._standings = exchange.standings
+                yield exchange.time, tick, seat, _ENDINGS[AccountState(now)], 0, -1, 0.0, 0.0
+        self._states = exchange.states
 
     def _scores(self, deals: np.ndarray, is_same_day: bool) -> np.ndarray:
         exchange = self._exchange
@@ -127,8 +127,8 @@ class Scribe:
         )
         scores["costs"] = self._costs[exchange.roster.account_of]
         scores["state"] = [
-            _STATES[Standing(standing)] or (State.ENDED_DAY if vote and is_same_day else 0)
-            for standing, vote in zip(exchange.standings, exchange.batches.votes, strict=True)
+            _STATES[AccountState(state)] or (State.ENDED_DAY if vote and is_same_day else 0)
+            for state, vote in zip(exchange.states, exchange.batches.votes, strict=True)
         ]
         return scores
 

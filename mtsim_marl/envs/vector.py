@@ -12,7 +12,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 
 from mtsim_marl.engine import batched
 from mtsim_marl.engine.batched import FIGURES, Actions, Flags, Infos, Report
-from mtsim_marl.engine.codes import Standing
+from mtsim_marl.engine.codes import AccountState
 from mtsim_marl.engine.observing import QUOTE_FIELDS, Sights, sight_shapes
 from mtsim_marl.envs.actions import read_arrays
 from mtsim_marl.envs.driving import Agents, seat_opponents
@@ -70,10 +70,8 @@ class VectorMarket(VectorEnv):
             )
 
         self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}
-        self.agents, self.symbols = (
-            list(self.blueprint.roster.agents)[: -len(scripted) or None],
-            list(self.blueprint.roster.symbols),
-        )
+        self.agents = list(self.blueprint.roster.agents)[: -len(scripted) or None]
+        self.symbols = list(self.blueprint.roster.symbols)
         self.markets = self.blueprint.allocate(self.num_envs)
         self._opponents = (
             VectorOpponents(self.blueprint, self.markets, scripted) if scripted else None
@@ -140,7 +138,7 @@ class VectorMarket(VectorEnv):
             self._run = self._run._replace(seed=np.uint64(check_seed(seed)))
             self._run.episodes[:] = 0
         self.markets.clocks["is_over"] = True
-        self.markets.accounts["standing"] = Standing.FINISHED
+        self.markets.accounts["state"] = AccountState.FINISHED
         self._cycle = self._advance(None, np.zeros((self.num_envs, len(self.agents)), bool))
         self._cycle = self._cycle._replace(final=None)
         return self._cycle

@@ -8,7 +8,7 @@ import numpy as np
 
 from mtsim_marl.agents.batched import BATCHED_FORMS, ManyTurns
 from mtsim_marl.engine.allocation import make_room, with_logs
-from mtsim_marl.engine.codes import BUY_STOCK, MARKET, NET, SELL_STOCK, Standing
+from mtsim_marl.engine.codes import BUY_STOCK, MARKET, NET, SELL_STOCK, AccountState
 from mtsim_marl.engine.observing import CLOCK_FIELDS, Sights, observe, sight_shapes
 from mtsim_marl.engine.records import OUTCOME
 from mtsim_marl.engine.state import Markets
@@ -78,8 +78,8 @@ class VectorOpponents:
         outcomes = tuple(markets.outcomes[field][index].copy() for field in OUTCOME.names or ())
         last, copy_account = (self._last_batches[index], outcomes), partial(self._simulator, index)
         turns = Turns(self._terms, markets, sights, index, last, copy_account)
-        standings = sights.verdicts[index, 1].tolist()
-        live = [seat for seat in driver.agents if standings[seat] == Standing.TRADING]
+        states = sights.verdicts[index, 1].tolist()
+        live = [seat for seat in driver.agents if states[seat] == AccountState.TRADING]
         driver.ask(live, int(sights.clock[index, CLOCK_FIELDS.index("day")]), turns.of, batches)
         turns.end()
         self._last_batches[index] = batches
@@ -92,7 +92,7 @@ class VectorOpponents:
         rules, tiers, *by_market = self._markets
         alone = Markets(rules, tiers, *(array[index : index + 1] for array in by_market))
         roster = self._blueprint.roster
-        return AccountPool(roster, lambda: alone).copy(roster.account_of[seat])
+        return AccountPool(roster, alone).copy(roster.account_of[seat])
 
     def _no_batches(self) -> Batches:
         return Batches.holding(len(self._terms), self._blueprint.settings.max_transactions)

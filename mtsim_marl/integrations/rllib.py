@@ -5,7 +5,7 @@ from typing import Any
 
 from mtsim_marl.envs.learning.policy import Policy
 from mtsim_marl.envs.market import parallel_env
-from mtsim_marl.integrations.extras import needing
+from mtsim_marl.errors import needing
 from mtsim_marl.integrations.keywords import build
 
 with needing("rllib"):

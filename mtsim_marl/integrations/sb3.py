@@ -11,8 +11,7 @@ from mtsim_marl.envs.learning.lens import Observation
 from mtsim_marl.envs.learning.policy import Policy
 from mtsim_marl.envs.learning.wrappers import LearningMarkets
 from mtsim_marl.envs.vector import VectorMarket
-from mtsim_marl.errors import InputError
-from mtsim_marl.integrations.extras import needing
+from mtsim_marl.errors import InputError, needing
 from mtsim_marl.integrations.keywords import build
 
 with needing("sb3"):

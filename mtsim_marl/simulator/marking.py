@@ -7,10 +7,11 @@ from datetime import datetime
 from typing import Any, Self
 
 from mtsim_marl.data import SymbolInfo, SymbolNotFound
+from mtsim_marl.data.moments import microseconds
 from mtsim_marl.data.symbols import find_conversion
 from mtsim_marl.errors import InputError, unknown
 from mtsim_marl.simulator.ledger import Ledger
-from mtsim_marl.simulator.prices import NO_BARS, Prices, microseconds
+from mtsim_marl.simulator.prices import NO_BARS, Prices
 
 
 class MarkedAccount:

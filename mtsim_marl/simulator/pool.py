@@ -1,6 +1,6 @@
 """A market's accounts, each readable as an `MtSimulator`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -9,11 +9,12 @@ import polars as pl
 
 from mtsim_marl.compiling import Record
 from mtsim_marl.data import SymbolInfo
+from mtsim_marl.data.moments import from_seconds
 from mtsim_marl.engine.codes import Cause, DealKind
 from mtsim_marl.engine.state import Markets
 from mtsim_marl.errors import unknown
 from mtsim_marl.simulator.orders import Order, OrderType
-from mtsim_marl.simulator.prices import Prices, from_seconds
+from mtsim_marl.simulator.prices import Prices
 from mtsim_marl.simulator.simulator import MtSimulator
 
 if TYPE_CHECKING:
@@ -39,9 +40,9 @@ class AccountPool(Mapping[str, MtSimulator]):
     decision to the next, at the prices that the agents made, and end at the present.
     """
 
-    def __init__(self, roster: Roster, markets: Callable[[], Markets]) -> None:
+    def __init__(self, roster: Roster, markets: Markets) -> None:
         self._roster = roster
-        self._markets = markets
+        self.markets = markets  # the market sets it anew when its logs grow
         self.begin_episode()
 
     def begin_episode(self) -> None:
@@ -68,7 +69,7 @@ class AccountPool(Mapping[str, MtSimulator]):
 
     def copy(self, number: int) -> MtSimulator:
         """The account with this index, as it stands now."""
-        markets, roster = self._markets(), self._roster
+        markets, roster = self.markets, self._roster
         rules, clock, account = markets.rules[0], markets.clocks[0], markets.accounts[0, number]
         simulator = MtSimulator(
             roster.unit, 0.0, account["leverage"], rules["stop_out_level"], bool(rules["hedge"])
@@ -100,7 +101,7 @@ class AccountPool(Mapping[str, MtSimulator]):
         `amount` is the change in balance. `price` is what was paid or got, and `cost` is the
         spread and impact in it, in money, measured from the mid before the auction.
         """
-        markets, roster = self._markets(), self._roster
+        markets, roster = self.markets, self._roster
         deals = markets.deals[0, : markets.clocks["deal_count"][0]]
         quotes = markets.quotes[0][deals["symbol"]]
         price = deals["price"] + np.sign(deals["steps"]) * deals["cost"]
@@ -124,7 +125,7 @@ class AccountPool(Mapping[str, MtSimulator]):
         )
 
     def _closed_orders(self, number: int) -> list[Order]:
-        markets = self._markets()
+        markets = self.markets
         unread = markets.deals[0, self._deals_read : markets.clocks["deal_count"][0]]
         self._deals_read += len(unread)
         for deal in unread[(unread["kind"] == DealKind.CLOSE) & (unread["left"] == 0)]:

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Collection, Iterable, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
@@ -11,24 +11,16 @@ import polars as pl
 
 from mtsim_marl.data import SymbolNotFound
 from mtsim_marl.data.bars import to_pandas, utc_stamps
+from mtsim_marl.data.moments import microseconds
 from mtsim_marl.engine.solo import Closes
 from mtsim_marl.errors import InputError, unknown
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
 
-
-def microseconds(time: datetime) -> int:
-    """Since the Unix epoch. A time with no zone is in UTC."""
-    return ((time if time.tzinfo else time.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
-
-
-def from_seconds(unix_seconds: int) -> datetime:
-    # `datetime.fromtimestamp` refuses times before 1970 on Windows.
-    return _EPOCH + timedelta(seconds=int(unix_seconds))
+class NoPriceYet(InputError):
+    """A time is before the symbol's first bar."""
 
 
 class FixedBars(Protocol):
@@ -169,5 +161,5 @@ def _checked_close(symbol: str, frame: "pd.DataFrame", row: int) -> float:
     return price
 
 
-def _too_early(symbol: str, time: datetime) -> InputError:
-    return InputError(f"{symbol} has no price at {time}: that is before its first bar.")
+def _too_early(symbol: str, time: datetime) -> NoPriceYet:
+    return NoPriceYet(f"{symbol} has no price at {time}: that is before its first bar.")

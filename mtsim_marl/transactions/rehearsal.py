@@ -3,18 +3,19 @@
 This is how the bridge learns what a batch means, without a second copy of the rules.
 """
 
+import contextlib
 import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from mtsim_marl.data.bars import PRICES
 from mtsim_marl.data.day_shapes import no_shapes
 from mtsim_marl.data.history import BAR, History
 from mtsim_marl.engine import records, step
 from mtsim_marl.engine.allocation import allocate, list_symbols, with_logs
 from mtsim_marl.engine.codes import Cause, Status
 from mtsim_marl.simulator import MtSimulator
+from mtsim_marl.simulator.prices import NoPriceYet
 from mtsim_marl.transactions.asx import AsxAction
 
 
@@ -30,9 +31,9 @@ def rehearse(
     quotes["depth"] = math.inf
     bars = np.zeros((1, len(names)), BAR)
     for bar, name in zip(bars[0], names, strict=True):
-        for price in PRICES:
-            bar[price] = simulator.close_at(name, simulator.current_time)
-        bar["spread"], bar["is_open"] = fees.get(name, 0.0), True
+        with contextlib.suppress(NoPriceYet):  # it is then closed, as in the market
+            bar["open"] = bar["close"] = simulator.close_at(name, simulator.current_time)
+            bar["spread"], bar["is_open"] = fees.get(name, 0.0), True
     history = History(bars, np.zeros(1, np.int64), np.arange(2), no_shapes(), 1, 1)
 
     rules, accounts = np.zeros(1, records.RULES), np.zeros(1, records.ACCOUNT)

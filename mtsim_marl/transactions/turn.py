@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mtsim_marl.data import SymbolInfo, SymbolNotFound
+from mtsim_marl.data.moments import from_seconds
 from mtsim_marl.errors import unknown
 from mtsim_marl.simulator import MtSimulator
-from mtsim_marl.simulator.prices import from_seconds
 from mtsim_marl.transactions.batch import Batch
 from mtsim_marl.transactions.results import RowResult
 

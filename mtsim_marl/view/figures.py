@@ -1,13 +1,14 @@
 """An `MtEnv` episode as a figure: the account, then a panel for each symbol on its own scale."""
 
 import html
-import importlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from mtsim_marl.errors import needing
 
 Info = Mapping[str, Any]
 
@@ -73,7 +74,9 @@ def simple_figure(
     episode: Episode, figsize: tuple[float, float] | None = None, return_figure: bool = False
 ) -> Any:
     """Show a matplotlib figure, or return it. `figsize` is in inches."""
-    pyplot, dates = _library("matplotlib.pyplot"), _library("matplotlib.dates")
+    with needing("plot"):
+        from matplotlib import dates, pyplot
+
     figure, (account, *panels) = pyplot.subplots(
         len(episode.closes) + 1,
         sharex=True,
@@ -119,10 +122,11 @@ def advanced_figure(
     return_figure: bool = False,
 ) -> Any:
     """Show a plotly figure, or return it. `figsize` is in pixels."""
+    with needing("plot"):
+        from plotly.subplots import make_subplots
+
     rows = len(episode.closes) + 1
-    figure = _library("plotly.subplots").make_subplots(
-        rows, shared_xaxes=True, vertical_spacing=0.12 / rows
-    )
+    figure = make_subplots(rows, shared_xaxes=True, vertical_spacing=0.12 / rows)
     stamps = [_plain(time.strftime(time_format)) for time in episode.times.tolist()]
 
     def add(row: int, **trace: Any) -> None:
@@ -217,14 +221,3 @@ def _details(info: Info, keys: str) -> Iterator[str]:
 def _plain(text: str) -> str:
     """plotly reads tags, and formulas between dollar signs."""
     return html.escape(text, quote=False).replace("$", "&#36;")
-
-
-def _library(module: str) -> Any:
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            f"{error}. Figures need the plot extra. "
-            'In the project\'s folder, run: pip install ".[plot]"',
-            name=error.name,
-        ) from error

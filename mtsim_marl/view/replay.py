@@ -6,7 +6,7 @@ import pygame
 
 from mtsim_marl.view.chronicle import Chronicle
 from mtsim_marl.view.focus import Hit
-from mtsim_marl.view.viewer import Actions, Control, Viewer, WindowClosed
+from mtsim_marl.view.viewer import Bindings, Control, Viewer, WindowClosed
 
 
 class ReplayViewer(Viewer):
@@ -27,7 +27,7 @@ class ReplayViewer(Viewer):
                 self.snapshot = self._chronicle.at(min(self.moment + 1, self._last))
 
     def controls(self) -> list[Control]:
-        ends: Actions = {
+        ends: Bindings = {
             pygame.K_HOME: lambda: self._seek(0),
             pygame.K_END: lambda: self._seek(self._last),
         }

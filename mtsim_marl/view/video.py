@@ -1,12 +1,11 @@
 """A match as a GIF or an MP4, with no display."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from mtsim_marl.errors import InputError
+from mtsim_marl.errors import InputError, needing
 from mtsim_marl.files import StrPath, replacing
 from mtsim_marl.view.chronicle import Chronicle
 from mtsim_marl.view.dashboard import DEFAULT_SIZE, SMALLEST_SIZE
@@ -28,14 +27,14 @@ def write_video(chronicle: Chronicle, path: StrPath) -> None:
         writers[suffix](chronicle, draft)
 
 
-def _moments(chronicle: Chronicle, most: int) -> Iterable[int]:
+def _moments(chronicle: Chronicle, most: int) -> list[int]:
     return (
         np.linspace(0, len(chronicle) - 1, min(len(chronicle), most)).round().astype(int).tolist()
     )
 
 
 def _write_gif(chronicle: Chronicle, path: Path) -> None:
-    moments = list(_moments(chronicle, _MOST_GIF_FRAMES))
+    moments = _moments(chronicle, _MOST_GIF_FRAMES)
     samples = [to_array(chronicle.at(m), SMALLEST_SIZE) for m in _moments(chronicle, 6)]
     # One palette for all, so that colours do not flicker and still parts compress.
     palette = Image.fromarray(np.vstack(samples)).quantize(255, Image.Quantize.MAXCOVERAGE)
@@ -52,12 +51,9 @@ def _write_gif(chronicle: Chronicle, path: Path) -> None:
 
 
 def _write_mp4(chronicle: Chronicle, path: Path) -> None:
-    try:
+    with needing("video"):
         import imageio_ffmpeg
-    except ImportError:
-        raise InputError(
-            'MP4 needs the video extra. In the project\'s folder, run: pip install ".[video]"'
-        ) from None
+
     writer = imageio_ffmpeg.write_frames(str(path), DEFAULT_SIZE, fps=FRAMES_PER_SECOND, quality=7)
     writer.send(None)
     held = [-1] * (_FINAL_SECONDS * FRAMES_PER_SECOND)

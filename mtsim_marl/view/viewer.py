@@ -18,7 +18,7 @@ _FRAME_SECONDS = 1 / 30
 _IDLE_SECONDS = 0.005
 _NOTICE_SECONDS = 4.0
 
-Actions = dict[int | str, Callable[[], object]]  # by key code, or by the character typed
+Bindings = dict[int | str, Callable[[], object]]  # by key code, or by the character typed
 
 
 class WindowClosed(Exception):
@@ -28,7 +28,7 @@ class WindowClosed(Exception):
 class Control(NamedTuple):
     label: str
     meaning: str
-    actions: Actions
+    bindings: Bindings
 
 
 class Viewer:
@@ -94,8 +94,8 @@ class Viewer:
 
     def controls(self) -> list[Control]:
         pacer, full_screen = self.pacer, self.window.toggle_full_screen
-        faster: Actions = dict.fromkeys((pygame.K_UP, "+", "="), pacer.faster)
-        slower: Actions = dict.fromkeys((pygame.K_DOWN, "-"), pacer.slower)
+        faster: Bindings = dict.fromkeys((pygame.K_UP, "+", "="), pacer.faster)
+        slower: Bindings = dict.fromkeys((pygame.K_DOWN, "-"), pacer.slower)
         return [
             Control("Space", "pause or go on", {pygame.K_SPACE: pacer.toggle_pause}),
             Control("Right", "one step", {pygame.K_RIGHT: pacer.step_once}),
@@ -121,8 +121,8 @@ class Viewer:
             self._quit()
         elif event.type == pygame.KEYDOWN:
             self._is_shifted = bool(getattr(event, "mod", 0) & pygame.KMOD_SHIFT)
-            actions = {key: act for each in self.controls() for key, act in each.actions.items()}
-            if action := actions.get(getattr(event, "unicode", "")) or actions.get(event.key):
+            bindings = {key: act for each in self.controls() for key, act in each.bindings.items()}
+            if action := bindings.get(getattr(event, "unicode", "")) or bindings.get(event.key):
                 action()
         elif event.type == pygame.MOUSEMOTION:
             self.focus.pointer = event.pos

@@ -1,21 +1,18 @@
 """Figures, times and events in words, short enough for a column."""
 
 import math
-from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from mtsim_marl.data.moments import from_seconds
 from mtsim_marl.view.snapshot import Cast, Kind
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @lru_cache(maxsize=256)
 def when(seconds: int, timezone: str, pattern: str = "%a %d %b %Y %H:%M") -> str:
-    time = _EPOCH + timedelta(seconds=int(seconds))
-    return time.astimezone(ZoneInfo(timezone)).strftime(pattern)
+    return from_seconds(seconds).astimezone(ZoneInfo(timezone)).strftime(pattern)
 
 
 def brief(amount: float, sign: str = "") -> str:

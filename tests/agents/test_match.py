@@ -1,7 +1,7 @@
 import pytest
 
 from mtsim_marl import Agent, InputError, Match
-from mtsim_marl.envs.entrants import Entrant
+from mtsim_marl.envs.recipes import Recipe
 
 
 class Counter(Agent):
@@ -50,7 +50,7 @@ def test_repeated_names_are_numbered():
     ],
 )
 def test_an_agent_is_read_from_text(text, name, source, arguments):
-    assert Entrant.parse(text) == Entrant(name, source, arguments)
+    assert Recipe.parse(text) == Recipe(name, source, arguments)
 
 
 @pytest.mark.parametrize("agents", [[], "hold", [Counter], [3]])

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 from command_line import call
@@ -55,6 +57,26 @@ def test_own_agents_play_and_what_they_print_stays_out_of_the_json(agent):
     (result,) = json.loads(call("run", agent, "--days", 2, "--json").out)["agents"]
     assert result["name"] == agent.partition(":")[2]
     assert result["net_worth"] != 10_000
+
+
+NOISY = """
+import atexit, os, subprocess, sys
+
+class Noisy:
+    def act(self, turn):
+        os.write(1, b"from a library")
+        subprocess.run([sys.executable, "-c", "print('from a child')"])
+        atexit.register(os.write, 1, b"from a buffer")
+        return turn.batch().end_day()
+"""
+
+
+def test_what_goes_past_pythons_own_stdout_stays_out_of_the_json(tmp_path):
+    (tmp_path / "noisy.py").write_text(NOISY)
+    command = ["-m", "mtsim_marl", "run", f"{tmp_path / 'noisy.py'}:Noisy", "--days=1", "--json"]
+    ran = subprocess.run([sys.executable, *command], capture_output=True, text=True, check=True)
+    assert json.loads(ran.stdout)["agents"][0]["name"] == "Noisy"
+    assert all(f"from a {source}" in ran.stderr for source in ("library", "child", "buffer"))
 
 
 def test_names_stay_text():

@@ -94,7 +94,7 @@ def test_a_name_stays_text():
 
 @pytest.mark.parametrize(
     ("mode", "module"),
-    [("simple_figure", "matplotlib.pyplot"), ("advanced_figure", "plotly.subplots")],
+    [("simple_figure", "matplotlib"), ("advanced_figure", "plotly.subplots")],
 )
 def test_a_missing_library_gives_the_command(env, mode, module, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)

@@ -59,6 +59,14 @@ def play(*strategies, hedge=True):
     return env.pool["trader_0"]
 
 
+def test_a_symbol_with_no_bar_yet_is_closed_and_the_other_rows_go_on():
+    sim = simulator()
+    sim.symbols_data["Y"] = FLAT[10:]
+    batch = batch_of((1, BUY_STOCK, 1, MARKET), (0, BUY_STOCK, 2, MARKET))
+    assert OrderBridge(["X", "Y"]).apply(batch, sim) == [Status.SYMBOL_CLOSED, Status.FILLED]
+    assert held(sim) == [(1, "X", 2)]
+
+
 def test_a_batch_becomes_calls_and_each_row_gets_a_status():
     sim, bridge = simulator(), OrderBridge(["X", "Y"], fee=2, bank_balance=50)
     rows = {

@@ -136,6 +136,16 @@ def test_a_replay_that_differs_from_the_results_does_not_verify(tmp_path, finish
     assert "no match 30" in call("replay", out, "--match", 30).err
 
 
+def test_damaged_results_are_refused_and_left_as_they_are(home, finished):
+    results = shutil.copytree(finished[0], home / "out") / "results.parquet"
+    damaged = bytearray(results.read_bytes())
+    damaged[100] ^= 1
+    results.write_bytes(damaged)
+    for ran in (call(*ARGUMENTS), call("replay", "out", "--match", 0, "--verify")):
+        assert (ran.code, "the checksum does not match" in ran.err) == (1, True), ran
+    assert results.read_bytes() == damaged
+
+
 def test_a_folder_of_format_version_1_is_still_read(tmp_path):
     folder = shutil.copytree(VERSION_1, tmp_path / "old")
     ran = call("replay", folder, "--match", 1, "--record", tmp_path / "match.zip")

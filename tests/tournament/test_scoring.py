@@ -1,11 +1,13 @@
+import gc
 import math
+import weakref
 
 import polars as pl
 import pytest
 from markets import minute_bars
 
 from mtsim_marl import MarketData, Tier, Tournament
-from mtsim_marl.arena.tournament.refereed import RefereedMatch
+from mtsim_marl.arena.tournament.forfeiting import RefereedMatch
 from mtsim_marl.arena.tournament.scoring import RESULTS, play_and_score
 
 
@@ -33,6 +35,17 @@ def play(agents, **settings):
             match.driver.agents[seat] = agent
     rows = pl.DataFrame(play_and_score(match, fixture), RESULTS)
     return rows.rows_by_key("name", named=True, unique=True), match
+
+
+def test_a_finished_match_is_freed_without_the_cycle_collector():
+    gc.disable()
+    try:
+        _, match = play({"a": "momentum", "b": "market-maker"}, days=1)
+        deals = weakref.ref(match.exchange.markets.deals)
+        del match
+        assert deals() is None
+    finally:
+        gc.enable()
 
 
 def _texts(agents):

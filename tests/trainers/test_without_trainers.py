@@ -62,7 +62,7 @@ DAMAGED = "is not a policy saved by mtsim-marl, or it is cut short"
 @pytest.mark.parametrize(
     ("write", "words"),
     [
-        (lambda path: None, "Cannot read the policy"),
+        (lambda path: None, "There is no file"),
         (lambda path: path.write_bytes(b""), DAMAGED),
         (lambda path: path.write_bytes(FIXTURE.read_bytes()[:-40]), DAMAGED),
         (

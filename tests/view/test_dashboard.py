@@ -154,6 +154,15 @@ def test_the_end_names_the_winner_the_team_or_a_tie():
     assert "agent 0, agent 1" in Picture(ended(market(agents=2, gain=0))).words("winner")
 
 
+def test_an_agent_that_forfeits_is_last_whatever_its_return():
+    snapshot = ended(market())
+    snapshot.scores["state"][-1, 3] = State.FORFEITED
+    picture = Picture(snapshot)
+    assert "agent 2" in picture.words("winner")
+    shown = [words for words in picture.words("standings") if words.startswith("agent ")]
+    assert shown == ["agent 2", "agent 1", "agent 0", "agent 3"]
+
+
 def odd_names():
     snapshot = market(7, 7, events=[(n % 7, kind, 1) for n, kind in enumerate(Kind)])
     names = dict.fromkeys(("agents", "teams", "symbols"), ODD_NAMES)

@@ -13,7 +13,7 @@ from mtsim_marl.arena.tournament.plan import Plan, digest_rules
 from mtsim_marl.arena.tournament.referee import Referee
 from mtsim_marl.arena.tournament.schedule import Fixture
 from mtsim_marl.arena.tournament.scoring import Row
-from mtsim_marl.errors import InputError
+from mtsim_marl.errors import InputError, needing
 
 _CONNECT_SECONDS = 10
 _MOST_IN_FLIGHT = 2048
@@ -28,12 +28,9 @@ def play_on_cluster(
     plan: Plan, fixtures: Iterator[Fixture], address: str
 ) -> Generator[list[Row], None, None]:
     """Each match's rows, in the order in which they finish."""
-    try:
+    with needing("dask"):
         from distributed import Client, KilledWorker, as_completed
-    except ImportError:
-        raise InputError(
-            'A scheduler needs the dask extra. In the project\'s folder, run: pip install ".[dask]"'
-        ) from None
+
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -4,7 +4,7 @@ import ast
 import hashlib
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,9 @@ from mtsim_marl.arena.tournament.kits import PICKLE, Kit
 from mtsim_marl.arena.tournament.plan import Plan, digest_data, digest_rules
 from mtsim_marl.arena.tournament.scoring import RESULTS, Row
 from mtsim_marl.data import MarketData
+from mtsim_marl.data.sealed import seal, unseal
 from mtsim_marl.errors import InputError
-from mtsim_marl.files import StrPath, check_version, is_draft, replacing
+from mtsim_marl.files import StrPath, check_version, is_draft, refusing_damage, replacing
 
 FORMAT_VERSION = 1
 _METADATA_KEY = "mtsim_marl.tournament"
@@ -75,7 +76,9 @@ class Folder:
         table = self.path / "results.parquet"
         with self._reading():
             if table.exists():
-                return pl.read_parquet(table.read_bytes())
+                content = table.read_bytes()
+                unseal(content, _METADATA_KEY)
+                return pl.read_parquet(content)
             if not self._progress.exists():
                 return pl.DataFrame(schema=RESULTS)
             with self._progress.open("rb") as lines:
@@ -95,10 +98,10 @@ class Folder:
 
     def write_tables(self, tables: dict[str, pl.DataFrame]) -> None:
         """`results` comes last, and takes the place of the progress file."""
-        metadata = {_METADATA_KEY: json.dumps({"format_version": FORMAT_VERSION})}
+        description = {"format_version": FORMAT_VERSION}
         for name in sorted(tables, key=lambda name: name == "results"):
-            with replacing(self.path / f"{name}.parquet") as draft, draft.open("wb") as file:
-                tables[name].write_parquet(file, metadata=metadata)
+            with replacing(self.path / f"{name}.parquet") as draft:
+                draft.write_bytes(seal(tables[name], _METADATA_KEY, description))
         self._progress.unlink(missing_ok=True)
 
     def _read_manifest(self) -> dict[str, Any]:
@@ -106,20 +109,8 @@ class Folder:
         check_version(self.path, manifest["format_version"], FORMAT_VERSION)
         return manifest
 
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError:
-            raise
-        except (
-            pl.exceptions.PolarsError,
-            LookupError,
-            SyntaxError,
-            TypeError,
-            ValueError,
-        ) as error:
-            raise InputError(f"The tournament in {self.path} is damaged: {error!r}") from error
+    def _reading(self) -> AbstractContextManager[None]:
+        return refusing_damage(f"The tournament in {self.path} is damaged", with_cause=True)
 
 
 def _batched_rows(lines: Iterator[bytes]) -> Iterator[list[Row]]:

@@ -18,7 +18,7 @@ from typing import Any, cast
 import cloudpickle
 
 from mtsim_marl.arena.tournament.fingerprint import fingerprint
-from mtsim_marl.envs.entrants import FILE_MODULE_PREFIX, Entrant
+from mtsim_marl.envs.recipes import FILE_MODULE_PREFIX, Recipe
 from mtsim_marl.errors import InputError
 from mtsim_marl.transactions import Agent
 
@@ -41,7 +41,7 @@ class Kit:
     def make(self) -> Agent:
         self._forget_modules()
         if self.source:
-            return Entrant(self.name, self.source, copy.deepcopy(self.arguments)).maker()()
+            return Recipe(self.name, self.source, copy.deepcopy(self.arguments)).maker()()
         # Or cloudpickle would bring back a script's class as an earlier match left it.
         cloudpickle.cloudpickle._DYNAMIC_CLASS_TRACKER_BY_ID.clear()
         agent = pickle.loads(self.files[PICKLE])
@@ -51,7 +51,7 @@ class Kit:
         """Raise if text names no agent, or gives it arguments that it does not take."""
         self._forget_modules()
         if self.source:
-            Entrant(self.name, self.source, self.arguments).maker()
+            Recipe(self.name, self.source, self.arguments).maker()
 
     def _forget_modules(self) -> None:
         """Its own modules are run anew, so that nothing is left of an earlier match."""
@@ -89,8 +89,8 @@ class Kit:
 def pack(name: str, agent: Any) -> Kit:
     """From text as on the command line, an agent's class, or an agent."""
     if isinstance(agent, str):
-        entrant = Entrant.parse(agent)
-        source, arguments, files = entrant.source, entrant.arguments, {}
+        recipe = Recipe.parse(agent)
+        source, arguments, files = recipe.source, recipe.arguments, {}
         module, _, attribute = source.rpartition(":")
         modules, identity = [module], f"{Path(module).name}:{attribute}".encode()
         if module.endswith(".py"):

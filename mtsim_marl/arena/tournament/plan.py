@@ -15,7 +15,8 @@ from mtsim_marl.envs.blueprint import Blueprint
 
 _RULES = (
     *(f"{part}/*" for part in ("data", "engine", "simulator", "transactions", "agents", "envs")),
-    *("arena/match", *(f"arena/tournament/{name}" for name in ("refereed", "schedule", "scoring"))),
+    *("envs/learning/*", "arena/match"),
+    *(f"arena/tournament/{name}" for name in ("forfeiting", "schedule", "scoring")),
 )
 
 

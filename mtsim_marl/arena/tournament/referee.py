@@ -14,8 +14,8 @@ from collections import Counter
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from mtsim_marl.arena.tournament.forfeiting import NOBODY, Forfeit, too_slow
 from mtsim_marl.arena.tournament.plan import Plan
-from mtsim_marl.arena.tournament.refereed import NOBODY, Forfeit, too_slow
 from mtsim_marl.arena.tournament.schedule import Fixture
 from mtsim_marl.arena.tournament.scoring import Row
 from mtsim_marl.arena.tournament.worker import NOTE, SHOW_STACK

@@ -7,8 +7,8 @@ import jinja2
 import polars as pl
 
 from mtsim_marl.arena.tournament.axis import Axis
+from mtsim_marl.arena.tournament.forfeiting import summary_of
 from mtsim_marl.arena.tournament.outcome import Outcome
-from mtsim_marl.arena.tournament.refereed import summary_of
 from mtsim_marl.arena.tournament.scoring import Row
 from mtsim_marl.arena.tournament.statistics import LEAST_WINDOWS
 

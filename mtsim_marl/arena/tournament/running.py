@@ -15,15 +15,15 @@ from mtsim_marl.arena.match import seat_market
 from mtsim_marl.arena.record import Record
 from mtsim_marl.arena.tournament.cluster import play_on_cluster, referee_of_copies
 from mtsim_marl.arena.tournament.folder import Folder
+from mtsim_marl.arena.tournament.forfeiting import Forfeit, RefereedMatch
 from mtsim_marl.arena.tournament.kits import pack
 from mtsim_marl.arena.tournament.local import play_locally
 from mtsim_marl.arena.tournament.outcome import Outcome
 from mtsim_marl.arena.tournament.plan import Plan
 from mtsim_marl.arena.tournament.referee import Referee
-from mtsim_marl.arena.tournament.refereed import Forfeit, RefereedMatch
 from mtsim_marl.data import MarketData
-from mtsim_marl.envs.entrants import with_names
 from mtsim_marl.envs.exchange import Exchange
+from mtsim_marl.envs.recipes import with_names
 from mtsim_marl.envs.settings import check_count, check_seed
 from mtsim_marl.errors import InputError
 from mtsim_marl.files import StrPath, replacing

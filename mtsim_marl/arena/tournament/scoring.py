@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from mtsim_marl.arena.tournament.refereed import RefereedMatch
+from mtsim_marl.arena.tournament.forfeiting import RefereedMatch
 from mtsim_marl.arena.tournament.schedule import Fixture
-from mtsim_marl.engine.codes import Cause, DealKind, Standing, Status
+from mtsim_marl.engine.codes import AccountState, Cause, DealKind, Status
 from mtsim_marl.engine.observing import ACCOUNT_FIELDS, CLOCK_FIELDS
 from mtsim_marl.envs.scribe import trading_costs
 
@@ -58,7 +58,7 @@ def play_and_score(match: RefereedMatch, fixture: Fixture) -> list[Row]:
         row |= _trading(deals[deals["account"] == number], exchange.blueprint.quotes, curve[0])
         row["rows_sent"] = int((sent > Status.HELD).sum())
         row["rows_filled"] = int(np.isin(sent, (Status.FILLED, Status.PARTLY_FILLED)).sum())
-        row["bust"] = exchange.standings[seats[0]] == Standing.BUST
+        row["bust"] = exchange.states[seats[0]] == AccountState.BUST
         rows.append(row | _forfeit(match, seats))
     return _ranked(rows)
 
@@ -92,7 +92,7 @@ def _trading(deals: np.ndarray, quotes: np.ndarray, starting_worth: float) -> Ro
 
 def _forfeit(match: RefereedMatch, seats: list[int]) -> Row:
     for seat in seats:
-        if forfeit := match.forfeits.get(match.numbers[seat]):
+        if forfeit := match.driver.forfeits.get(seat):
             # A lone surrogate in an error's text cannot be stored.
             error = forfeit.error[-_MOST_ERROR_LENGTH:].encode(errors="replace").decode()
             agent, step = match.names[seat], forfeit.step

@@ -20,16 +20,16 @@ import time
 import traceback
 from typing import Any, BinaryIO
 
-from mtsim_marl.arena.tournament.plan import Plan
-from mtsim_marl.arena.tournament.refereed import (
+from mtsim_marl.arena.tournament.forfeiting import (
     BEFORE_PLAY,
     LEAST_LOADING_SECONDS,
     NOBODY,
     Notice,
     RefereedMatch,
 )
+from mtsim_marl.arena.tournament.plan import Plan
 from mtsim_marl.arena.tournament.scoring import Row, play_and_score
-from mtsim_marl.envs.entrants import AgentError
+from mtsim_marl.envs.recipes import AgentError
 from mtsim_marl.errors import InputError
 from mtsim_marl.simulator import MtSimulator
 

@@ -2,6 +2,6 @@
 
 from mtsim_marl.data.importing.assembling import import_files
 from mtsim_marl.data.importing.options import ImportOptions
-from mtsim_marl.data.importing.report import Report
+from mtsim_marl.data.importing.report import ImportReport
 
-__all__ = ["ImportOptions", "Report", "import_files"]
+__all__ = ["ImportOptions", "ImportReport", "import_files"]

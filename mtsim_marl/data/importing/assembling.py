@@ -7,23 +7,26 @@ import polars as pl
 
 from mtsim_marl.data.bars import PRICES
 from mtsim_marl.data.importing.contracts import find_contracts
-from mtsim_marl.data.importing.options import ImportOptions, zone_named
-from mtsim_marl.data.importing.report import Report
+from mtsim_marl.data.importing.options import ImportOptions
+from mtsim_marl.data.importing.report import ImportReport
 from mtsim_marl.data.importing.resampling import merge_bars, parse_length, resample
 from mtsim_marl.data.importing.rows import read_rows
 from mtsim_marl.data.importing.zones import place_in_time
 from mtsim_marl.data.limits import check_symbol_count
 from mtsim_marl.data.market_data import MarketData
+from mtsim_marl.data.moments import zone_named
 from mtsim_marl.errors import InputError
 from mtsim_marl.files import StrPath
 
 
-def import_files(paths: Sequence[StrPath], options: ImportOptions) -> tuple[MarketData, Report]:
+def import_files(
+    paths: Sequence[StrPath], options: ImportOptions
+) -> tuple[MarketData, ImportReport]:
     if not paths:
         raise InputError("Give at least one file.")
     zone = None if options.timezone is None else zone_named(options.timezone)
     tick_bar = "1s" if options.bar and parse_length(options.bar) % 60 else "1m"
-    report = Report()
+    report = ImportReport()
     rows = pl.concat(
         _read(Path(path).expanduser(), options, report).with_columns(file=number)
         for number, path in enumerate(paths)
@@ -37,14 +40,16 @@ def import_files(paths: Sequence[StrPath], options: ImportOptions) -> tuple[Mark
     return resample(data, options.bar) if options.bar else data, report
 
 
-def _read(path: Path, options: ImportOptions, report: Report) -> pl.DataFrame:
+def _read(path: Path, options: ImportOptions, report: ImportReport) -> pl.DataFrame:
     try:
         return read_rows(path, options, report)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _bars(rows: pl.DataFrame, zone: str | None, tick_bar: str, report: Report) -> pl.DataFrame:
+def _bars(
+    rows: pl.DataFrame, zone: str | None, tick_bar: str, report: ImportReport
+) -> pl.DataFrame:
     symbol = rows["symbol"][0]
     if rows["is_tick"].n_unique() > 1:
         raise InputError(f"{symbol} has ticks in one file and bars in another. Import them apart.")

@@ -8,7 +8,7 @@ from typing import Any
 
 from mtsim_marl.data.importing.names import DOLLAR_COINS, find_pair, is_unlike_a_share
 from mtsim_marl.data.importing.options import KINDS, ImportOptions
-from mtsim_marl.data.importing.report import Report
+from mtsim_marl.data.importing.report import ImportReport
 from mtsim_marl.data.symbols import SymbolInfo
 from mtsim_marl.errors import InputError, unknown
 
@@ -22,7 +22,7 @@ _SILVER_OUNCES = 5000.0
 
 
 def find_contracts(
-    symbols: list[str], options: ImportOptions, report: Report
+    symbols: list[str], options: ImportOptions, report: ImportReport
 ) -> dict[str, SymbolInfo]:
     specs = _read_specs(options)
     if specs and not specs.keys() & set(symbols):
@@ -40,7 +40,7 @@ def describe(info: SymbolInfo) -> str:
     return f"{info.market} {'/'.join(info.currencies)}, lot {info.trade_contract_size:,.10g}"
 
 
-def _contract(name: str, spec: dict[str, Any], report: Report) -> SymbolInfo:
+def _contract(name: str, spec: dict[str, Any], report: ImportReport) -> SymbolInfo:
     pair, kind = find_pair(name), spec.pop("kind", None)
     is_stated = bool(kind) or "market" in spec
     if not is_stated and not pair and is_unlike_a_share(name):

@@ -1,11 +1,9 @@
 """What a user can say about a file that the file does not say itself."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from zoneinfo import available_timezones
 
 from mtsim_marl.data.symbols import SymbolInfo
 from mtsim_marl.errors import InputError, unknown
@@ -42,16 +40,3 @@ class ImportOptions:
             size = getattr(self, name)
             if size is not None and not (isinstance(size, Real) and 0 < float(size) < math.inf):
                 raise InputError(f"{name} must be a number above 0, not {size!r}.")
-
-
-def zone_named(name: object) -> str:
-    """The IANA name for a zone's name in any letter case, or for whole hours such as UTC+2."""
-    text = str(name).strip().lower()
-    if offset := re.fullmatch(r"(?:utc|gmt)?([+-]\d\d?)(?::?00)?", text):
-        text = f"etc/gmt{-int(offset[1]):+d}"  # these names have their signs reversed
-    zones = {zone.lower(): zone for zone in available_timezones() - {"localtime", "Factory"}}
-    if text not in zones:
-        raise InputError(
-            f"Unknown time zone {name!r}. Give a name such as America/New_York, or UTC+2."
-        )
-    return zones[text]

@@ -7,7 +7,7 @@ import polars as pl
 
 
 @dataclass
-class Report:
+class ImportReport:
     """`cautions` are the notes that matter even to someone who asked for no report."""
 
     notes: list[str] = field(default_factory=list)

@@ -10,7 +10,7 @@ from mtsim_marl.data.importing.columns import Layout, find_layout
 from mtsim_marl.data.importing.names import symbol_in_file_name, usual_spellings
 from mtsim_marl.data.importing.numbers import decimal_mark, read_numbers
 from mtsim_marl.data.importing.options import ImportOptions
-from mtsim_marl.data.importing.report import Report, counted
+from mtsim_marl.data.importing.report import ImportReport, counted
 from mtsim_marl.data.importing.times import read_times
 from mtsim_marl.errors import InputError
 
@@ -19,7 +19,7 @@ _MOST_ODD_SHARE = 0.3  # beyond this, the columns are not what they were taken f
 _FAR = 1.5
 
 
-def read_rows(path: Path, options: ImportOptions, report: Report) -> pl.DataFrame:
+def read_rows(path: Path, options: ImportOptions, report: ImportReport) -> pl.DataFrame:
     """`symbol`, `written`, `offset`, prices, `volume`, `spread` and `is_tick`, oldest first."""
     cells = read_cells(path)
     layout = find_layout(cells.above, cells.first, options.columns)
@@ -62,7 +62,7 @@ def _by_meaning(cells: Cells, layout: Layout) -> pl.DataFrame:
 
 
 def _with_symbols(
-    rows: pl.DataFrame, path: Path, given: str | None, report: Report
+    rows: pl.DataFrame, path: Path, given: str | None, report: ImportReport
 ) -> pl.DataFrame:
     has_price = pl.any_horizontal(pl.col(_among(rows, _QUOTES)).str.contains("[0-9]"))
     rows = report.drop(rows, ~has_price.fill_null(False), "no prices")
@@ -83,7 +83,7 @@ def _with_symbols(
 
 
 def _parsed(
-    rows: pl.DataFrame, separator: str, options: ImportOptions, report: Report
+    rows: pl.DataFrame, separator: str, options: ImportOptions, report: ImportReport
 ) -> pl.DataFrame:
     _require_some(rows)
     numbers, quotes = rows.drop("line", "symbol", "time"), _among(rows, _QUOTES)
@@ -101,7 +101,7 @@ def _volume(rows: pl.DataFrame) -> pl.Expr:
     return pl.col(known[0]).fill_null(0.0) if known else pl.lit(0.0)
 
 
-def _spread(rows: pl.DataFrame, point: float | None, report: Report) -> pl.Expr:
+def _spread(rows: pl.DataFrame, point: float | None, report: ImportReport) -> pl.Expr:
     if "spread" in rows.columns:
         if point:
             report.notes.append(f"Spreads were in points of {point:g}.")
@@ -115,7 +115,7 @@ def _spread(rows: pl.DataFrame, point: float | None, report: Report) -> pl.Expr:
     return pl.lit(None, pl.Float64)
 
 
-def _ticks(rows: pl.DataFrame, report: Report) -> pl.DataFrame:
+def _ticks(rows: pl.DataFrame, report: ImportReport) -> pl.DataFrame:
     if {"bid", "ask"} <= {*rows.columns}:
         # A tick may give only the side that changed.
         bid, ask = (pl.col(side).forward_fill().over("symbol") for side in ("bid", "ask"))
@@ -126,7 +126,7 @@ def _ticks(rows: pl.DataFrame, report: Report) -> pl.DataFrame:
     return _priced(rows, ["close"], report).with_columns(**dict.fromkeys(PRICES, "close"))
 
 
-def _bars(rows: pl.DataFrame, adjust: bool, report: Report) -> pl.DataFrame:
+def _bars(rows: pl.DataFrame, adjust: bool, report: ImportReport) -> pl.DataFrame:
     adjust = adjust and "adjusted" in rows.columns and rows["adjusted"].is_not_null().any()
     rows = _priced(rows, [*PRICES, "adjusted"] if adjust else [*PRICES], report)
     high, low = pl.col("high"), pl.col("low")
@@ -149,7 +149,7 @@ def _bars(rows: pl.DataFrame, adjust: bool, report: Report) -> pl.DataFrame:
     return rows
 
 
-def _priced(rows: pl.DataFrame, prices: list[str], report: Report) -> pl.DataFrame:
+def _priced(rows: pl.DataFrame, prices: list[str], report: ImportReport) -> pl.DataFrame:
     rows = report.drop(rows, pl.any_horizontal(pl.col(prices).is_null()), "a price is missing")
     return report.drop(rows, pl.min_horizontal(prices) <= 0, "a price at or under 0")
 

@@ -2,16 +2,17 @@
 
 import polars as pl
 
-from mtsim_marl.data.importing.report import Report
+from mtsim_marl.data import calendar
+from mtsim_marl.data.importing.report import ImportReport
 from mtsim_marl.errors import InputError
 
-_SHORTEST_DAILY_GAP = pl.duration(hours=20)
-_EVE = pl.duration(hours=3)  # as in the calendar: a daily bar from 21:00 is the next date's
+_SHORTEST_DAILY_GAP = pl.duration(seconds=calendar.SHORTEST_DAILY_GAP)
+_EVE = pl.duration(seconds=calendar.EVE)
 _WRITTEN = pl.col("written")
 _STATED = (_WRITTEN - pl.duration(minutes="offset")).dt.replace_time_zone("UTC")
 
 
-def place_in_time(rows: pl.DataFrame, zone: str | None, report: Report) -> pl.Series:
+def place_in_time(rows: pl.DataFrame, zone: str | None, report: ImportReport) -> pl.Series:
     """The times of one symbol's rows. Daily bars get midnight UTC, so no zone moves their date."""
     at_midnight = (rows["written"].dt.truncate("1d") == rows["written"]).all()
     if not rows["is_tick"][0] and (at_midnight or _are_daily(rows)):

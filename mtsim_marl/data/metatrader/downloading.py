@@ -4,15 +4,16 @@ import warnings
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
 from mtsim_marl.data.market_data import MarketData
 from mtsim_marl.data.metatrader.terminal import Terminal, connect
+from mtsim_marl.data.moments import zone_named
 from mtsim_marl.data.symbols import SymbolInfo, SymbolNotFound, find_conversion
 from mtsim_marl.data.timeframes import Timeframe
-from mtsim_marl.errors import InputError, unknown
+from mtsim_marl.errors import InputError
 
 _LONGEST_CLOSURE = timedelta(days=5)
 _CLOCK_TOLERANCE = 20 * 60
@@ -31,8 +32,8 @@ def download(
     The terminal stamps bars with its broker's clock. With no `server_timezone` that is taken for
     UTC, unless the latest quotes show that it is not.
     """
-    _check_arguments(symbols, time_range, timeframe, server_timezone)
-    zone = ZoneInfo(server_timezone or "UTC")
+    _check_arguments(symbols, time_range, timeframe)
+    zone = ZoneInfo(zone_named(server_timezone or "UTC"))
     first, last, now = (_wall_clock(time, zone) for time in (*time_range, datetime.now(UTC)))
     with connect() as terminal:
         entries = {symbol: terminal.describe(symbol) for symbol in symbols}
@@ -121,13 +122,11 @@ def _wall_clock(time: datetime, zone: ZoneInfo) -> int:
     return int(aware.astimezone(zone).replace(tzinfo=UTC).timestamp())
 
 
-def _check_arguments(symbols: Any, time_range: Any, timeframe: Any, zone: str | None) -> None:
+def _check_arguments(symbols: Any, time_range: Any, timeframe: Any) -> None:
     if isinstance(symbols, str) or not symbols:
         raise InputError(f"symbols must be a list of one or more names, not {symbols!r}.")
     if not isinstance(timeframe, Timeframe):
         raise InputError(f"timeframe must be a Timeframe, such as Timeframe.H1, not {timeframe!r}.")
-    if zone is not None and zone not in available_timezones():
-        raise InputError(unknown("time zone", zone, sorted(available_timezones())))
     if len(time_range) != 2 or not all(isinstance(time, datetime) for time in time_range):
         raise InputError(f"time_range must be two datetimes, not {time_range!r}.")
     start, end, now = (_wall_clock(t, ZoneInfo("UTC")) for t in (*time_range, datetime.now(UTC)))

@@ -12,7 +12,7 @@ from mtsim_marl.engine.batched import Actions
 from mtsim_marl.engine.observing import Sights
 from mtsim_marl.envs.learning import kernels
 from mtsim_marl.envs.learning.kernels import Contracts, Memory
-from mtsim_marl.envs.spaces import LARGEST_FIGURE
+from mtsim_marl.envs.settings import LARGEST_FIGURE
 from mtsim_marl.errors import InputError, unknown
 from mtsim_marl.transactions import AsxAction
 

@@ -1,38 +1,24 @@
 """A trained network as an `Agent`, in a file that needs no trainer and holds no code."""
 
 import json
-import lzma
 import operator
-import tokenize
 import zipfile
-import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mtsim_marl.data.store import DAMAGE
 from mtsim_marl.engine.allocation import list_symbols
 from mtsim_marl.engine.observing import Sights
 from mtsim_marl.envs.learning.lens import LEVELS, Interface, Lens, batch_of, contracts_of
+from mtsim_marl.envs.learning.network import Network
 from mtsim_marl.errors import InputError
-from mtsim_marl.files import StrPath, check_version, replacing
+from mtsim_marl.files import StrPath, check_version, opening_archive, refusing_damage, replacing
 from mtsim_marl.transactions import Agent, AsxAction, Turn
 
 FORMAT_VERSION = 1
 MOST_BYTES = 2**31
-ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "Tanh": np.tanh,
-    "ReLU": lambda values: np.maximum(values, 0),
-}
-_PASSED_OVER = ("Identity", "Flatten", "Unflatten", "Dropout", "NormalParamExtractor")
-_SIGNS_OF_DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),  # from the archive
-    *(SyntaxError, tokenize.TokenError, MemoryError),  # from an array's header, and its shape
-    *DAMAGE,
-)
 
 
 class Policy(Agent):
@@ -43,38 +29,23 @@ class Policy(Agent):
     """
 
     def __init__(self, path: StrPath) -> None:
-        try:
-            with zipfile.ZipFile(path) as archive:
-                if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
-                    raise InputError(f"{path} unpacks to more than {MOST_BYTES:,} bytes.")
-            with np.load(path, allow_pickle=False) as stored:
-                about = json.loads(stored["about"].item())
-                check_version(path, about["format_version"], FORMAT_VERSION)
-                self._adopt(about, {name: stored[name] for name in stored if name != "about"})
-        except InputError:
-            raise
-        except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-            raise InputError(f"Cannot read the policy {path}: {error.strerror}.") from None
-        except _SIGNS_OF_DAMAGE as error:
-            raise InputError(
-                f"{path} is not a policy saved by mtsim-marl, or it is cut short or damaged."
-            ) from error
+        foreign = f"{path} is not a policy saved by mtsim-marl, or it is cut short or damaged"
+        with refusing_damage(foreign), opening_archive(path, MOST_BYTES) as archive:
+            arrays = {
+                name.removesuffix(".npy"): _read(archive, name) for name in archive.namelist()
+            }
+            about = json.loads(arrays.pop("about").item())
+            check_version(path, about["format_version"], FORMAT_VERSION)
+            self._adopt(about, arrays)
 
     @classmethod
     def from_torch(cls, networks: Iterable[Any], env: Any) -> "Policy":
         """From torch modules that are applied in turn, and the `for_learners` market they saw."""
-        blueprint, layers, arrays = env.blueprint, [], {}
+        blueprint = env.blueprint
         if env.lens.interface.observation != "flat":
             raise InputError("A policy is saved from a market with observation='flat'.")
-        for module in (leaf for network in networks for leaf in _leaves(network)):
-            layers.append(type(module).__name__)
-            if layers[-1] == "Linear":
-                weights = np.array(module.weight.tolist(), np.float32)
-                bias = [0] * len(weights) if module.bias is None else module.bias.tolist()
-                arrays[f"weights_{len(layers)}"] = weights
-                arrays[f"bias_{len(layers)}"] = np.array(bias, np.float32)
-            elif layers[-1] not in ACTIVATIONS:
-                raise InputError(f"A policy is made of Linear, Tanh and ReLU, not {layers[-1]}.")
+        network = Network.from_torch(networks)
+        arrays = dict(network.arrays)
         if blueprint.features is not None:
             arrays |= {"features": blueprint.features, "times": blueprint.history.times}
         about = {
@@ -83,7 +54,7 @@ class Policy(Agent):
             "symbols": list(blueprint.roster.symbols),
             "window_size": int(blueprint.settings.window_size),
             "bar_seconds": int(blueprint.history.bar_seconds),
-            "layers": layers,
+            "layers": network.layers,
         }
         policy = cls.__new__(cls)
         try:
@@ -96,19 +67,13 @@ class Policy(Agent):
         return policy
 
     def save(self, path: StrPath) -> None:
-        with replacing(path) as draft, Path(draft).open("wb") as file:
+        """Write one file, whole or not at all. Name it `.policy` for the command line."""
+        with replacing(path) as draft, draft.open("wb") as file:
             np.savez(file, about=json.dumps(self._about, default=float), **self._arrays)  # type: ignore[arg-type]
 
     def predict(self, observations: np.ndarray) -> np.ndarray:
         """The actions for flat observations with any leading axes."""
-        values, symbols = observations, len(self._about["symbols"])
-        for number, layer in enumerate(self._about["layers"], 1):
-            if layer == "Linear":
-                values = (
-                    values @ self._arrays[f"weights_{number}"].T + self._arrays[f"bias_{number}"]
-                )
-            else:
-                values = ACTIVATIONS[layer](values)
+        values, symbols = self._network(observations), len(self._about["symbols"])
         if self.interface.action == "box":
             return values[..., :symbols].reshape(*values.shape[:-1], symbols).clip(-1, 1)
         logits = values[..., : symbols * len(LEVELS)]
@@ -133,8 +98,8 @@ class Policy(Agent):
         self._about, self._arrays, self._lens = about, arrays, None
         self.interface = Interface(**about["interface"])
         _check_parts(about, arrays)
-        self._inputs = arrays[f"weights_{about['layers'].index('Linear') + 1}"].shape[1]
-        self.predict(np.zeros(self._inputs, np.float32))  # raises if the layers do not fit
+        self._network = Network(about["layers"], arrays)
+        self.predict(np.zeros(self._network.inputs, np.float32))  # raises if the layers do not fit
 
     def _symbols_in(self, turn: Turn) -> Sequence[str]:
         """Its own symbols or, on other data, as many as it was trained on."""
@@ -157,7 +122,7 @@ class Policy(Agent):
         contracts = contracts_of(quotes, np.array([turn.leverage]), turn.allow_short)
         features = self._arrays["features"].shape[1] if "features" in self._arrays else 0
         lens = Lens(self.interface, contracts, 1, window, features)
-        if lens.observation_space().shape != (self._inputs,):
+        if lens.observation_space().shape != (self._network.inputs,):
             raise InputError("The policy is damaged: its layers do not fit its observation.")
         return lens
 
@@ -165,15 +130,19 @@ class Policy(Agent):
         """The user's own features travel with the policy, for all the dates of its data."""
         if "features" not in self._arrays:
             return None
-        times, window, now = (
-            self._arrays["times"],
-            self._about["window_size"],
-            turn.time.timestamp(),
-        )
+        times, window = self._arrays["times"], self._about["window_size"]
+        now = turn.time.timestamp()
         bar = int(times.searchsorted(now, "right")) - 1
         if bar < window or now >= times[bar] + self._about["bar_seconds"]:
             raise InputError(f"The policy's own features do not cover {turn.time}.")
         return self._arrays["features"][None, bar - window : bar]
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    try:
+        return np.asarray(np.load(archive.open(name), allow_pickle=False))
+    except MemoryError:
+        raise ValueError("Its header gives a shape that the archive cannot hold.") from None
 
 
 def _check_parts(about: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
@@ -189,17 +158,6 @@ def _check_parts(about: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
             raise ValueError(f"{name} is not numbers along {axes} axes.")
     if "features" in arrays and len(arrays["features"]) != len(arrays["times"]):
         raise ValueError("Features have a row for each time.")
-
-
-def _leaves(module: Any) -> Iterable[Any]:
-    if type(module).__name__ in _PASSED_OVER:
-        return
-    # Not `children()`, which skips an activation that is used twice.
-    children = [child for child in module._modules.values() if child is not None]
-    if not children and type(module).__name__ != "Sequential":
-        yield module
-    for child in children:
-        yield from _leaves(child)
 
 
 def _sights_of(turn: Turn, symbols: Sequence[str], window: int) -> Sights:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mtsim_marl.view.focus import Focus
-from mtsim_marl.view.snapshot import Snapshot
+from mtsim_marl.view.snapshot import Snapshot, State
 
 
 def returns(snapshot: Snapshot, moments: int | np.ndarray = -1) -> np.ndarray:
@@ -11,9 +11,15 @@ def returns(snapshot: Snapshot, moments: int | np.ndarray = -1) -> np.ndarray:
     return (worth[moments] - worth[0]) / np.where(worth[0] > 0, worth[0], 1)
 
 
+def ranks(snapshot: Snapshot) -> np.ndarray:
+    """From 1, by return, since accounts may start with different sums. Forfeits come last."""
+    growth, has_forfeited = returns(snapshot), snapshot.scores["state"][-1] == State.FORFEITED
+    merits = np.unique(growth, return_inverse=True)[1] - len(growth) * has_forfeited
+    return 1 + len(merits) - np.sort(merits).searchsorted(merits, "right")
+
+
 def best_first(snapshot: Snapshot) -> list[int]:
-    """By return, since accounts may start with different sums."""
-    return np.argsort(-returns(snapshot), kind="stable").tolist()
+    return np.argsort(ranks(snapshot), kind="stable").tolist()
 
 
 def watched(focus: Focus) -> set[int]:

@@ -1,6 +1,5 @@
 """The table of agents, best first."""
 
-import numpy as np
 from pygame import Rect
 
 from mtsim_marl.view import palette, wording
@@ -41,7 +40,8 @@ def draw(canvas: Canvas, area: Rect, snapshot: Snapshot, focus: Focus) -> None:
         canvas.write(heading, cut_right(headings, px(width)), palette.MUTED, 11, "right")
     canvas.write("Agent, team" if any(cast.teams) else "Agent", headings, palette.MUTED, 11)
 
-    returns, rank_width = ranking.returns(snapshot), px(6 + 8 * len(str(len(order))))
+    returns, ranks = ranking.returns(snapshot), ranking.ranks(snapshot)
+    rank_width = px(6 + 8 * len(str(len(order))))
     for above, agent in zip([order[0], *shown], shown, strict=False):
         row = cut_top(table, px(_TALL_ROW if is_tall else _ROW))
         target = row.inflate(px(12), 0)
@@ -57,8 +57,7 @@ def draw(canvas: Canvas, area: Rect, snapshot: Snapshot, focus: Focus) -> None:
             details = cut_bottom(row, px(15)).move(0, -px(3))
             cut_left(details, rank_width + px(28))
             canvas.write(_account_words(snapshot, agent), details, palette.MUTED, 11)
-        rank = 1 + np.count_nonzero(returns > returns[agent])
-        canvas.write(str(rank), cut_left(row, rank_width), palette.MUTED, SMALL)
+        canvas.write(str(ranks[agent]), cut_left(row, rank_width), palette.MUTED, SMALL)
         canvas.badge(agent, cut_left(row, px(22)).center)
         cut_left(row, px(6))
         cells = _figures(snapshot, agent, focus.symbol, float(returns[agent]))

@@ -12,7 +12,7 @@ from mtsim_marl.view.snapshot import Snapshot
 
 def draw(canvas: Canvas, area: Rect, snapshot: Snapshot, focus: Focus) -> None:
     px, cast, returns = canvas.px, snapshot.cast, ranking.returns(snapshot)
-    best = np.flatnonzero(returns == returns.max()).tolist()
+    best = np.flatnonzero(ranking.ranks(snapshot) == 1).tolist()
     agent, teams = best[0], {cast.teams[agent] for agent in best}
     if len(cast.agents) == 1:
         label, name = "Match over", cast.agents[agent]

@@ -4,7 +4,7 @@ import os
 import random
 import time
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -18,9 +18,9 @@ from mtsim_marl.arena.tournament.schedule import Fixture
 from mtsim_marl.envs.actions import Batches
 from mtsim_marl.envs.blueprint import Blueprint
 from mtsim_marl.envs.driving import Driver, agent_seeds, reset_agent
-from mtsim_marl.envs.entrants import AgentError
 from mtsim_marl.envs.exchange import Exchange
-from mtsim_marl.transactions import Agent, Turn
+from mtsim_marl.envs.recipes import AgentError
+from mtsim_marl.transactions import Turn
 
 NOBODY = -1
 BEFORE_PLAY = 0  # the step at which agents are made and reset; decisions count from 1
@@ -58,65 +58,49 @@ def _traceback_of(failure: BaseException) -> str:
     return "".join(traceback.format_exception(type(failure), failure, frames))
 
 
-class _GuardedDriver(Driver):
-    """Makes each decision through `attempt`, which says whether it succeeded."""
+class RefereedDriver(Driver):
+    """Makes the agents and asks them, each within its time. One that fails is closed out.
+
+    `foreseen` are the forfeits known from an earlier try, by agent's number in the plan.
+    """
 
     def __init__(
-        self, names: Sequence[str], attempt: Callable[[int, Callable[[], None]], bool]
+        self, plan: Plan, exchange: Exchange, foreseen: Mapping[int, Forfeit], notice: Notice
     ) -> None:
+        names, entered = exchange.roster.agents, [kit.name for kit in plan.kits]
         super().__init__(names, dict.fromkeys(range(len(names)), Hold()))
-        self._attempt = attempt
-
-    def consult(self, seat: int, turn: Turn, batches: Batches) -> None:
-        if not self._attempt(seat, partial(super().consult, seat, turn, batches)):
-            batches.counts[seat] = batches.votes[seat] = 0
-
-
-class RefereedMatch(Match):
-    """`forfeits`, by agent's number in the plan, are those already known from an earlier try."""
-
-    def __init__(
-        self,
-        plan: Plan,
-        field: Blueprint,
-        fixture: Fixture,
-        forfeits: Mapping[int, Forfeit],
-        notice: Notice = lambda agent, step, seconds: None,
-        record: bool = False,
-    ) -> None:
-        exchange = Exchange(field.only([field.roster.accounts[n] for n in fixture.line_up]))
-        exchange.pin_first_day(window_starts(field)[fixture.window])
-        driver = _GuardedDriver(
-            exchange.roster.agents, partial(self._attempt, seconds=plan.timeout)
-        )
-        self._begin(exchange, driver, fixture.seed, record)
-        self.numbers = [field.roster.agents.index(name) for name in self.names]
-        self.forfeits: dict[int, Forfeit] = {}
+        self.forfeits: dict[int, Forfeit] = {}  # by seat
+        self._numbers = [entered.index(name) for name in names]
+        self._plan, self._exchange, self._foreseen, self._notice = plan, exchange, foreseen, notice
         self._closed_out: set[int] = set()
-        self._foreseen, self._notice = forfeits, notice
-        self._step, self._kits = BEFORE_PLAY, plan.kits
+        self._step = BEFORE_PLAY
 
+    def reset(self, market_seed: int) -> None:
         # An agent's seed is the same in each match of a round, which keeps comparisons paired.
-        *seeds, shared_seed = agent_seeds(fixture.seed, range(len(plan.kits) + 1)).tolist()
+        *seeds, shared_seed = agent_seeds(market_seed, range(len(self._plan.kits) + 1)).tolist()
         random.seed(shared_seed)
         np.random.seed(shared_seed)
-        for seat, number in enumerate(self.numbers):
-            loading = max(plan.timeout, LEAST_LOADING_SECONDS)
-            self._attempt(seat, partial(self._make, seat, plan.kits[number].make), loading)
-            self._attempt(
-                seat, partial(reset_agent, driver.agents[seat], seeds[number]), plan.timeout
-            )
+        timeout = self._plan.timeout
+        for seat, number in enumerate(self._numbers):
+            self._attempt(seat, partial(self._make, seat), max(timeout, LEAST_LOADING_SECONDS))
+            self._attempt(seat, partial(reset_agent, self.agents[seat], seeds[number]), timeout)
 
-    def ask(self) -> Batches:
+    def ask(
+        self, live: Iterable[int], today: int, turn_of: Callable[[int], Turn], batches: Batches
+    ) -> None:
         self._step += 1
-        return super().ask()
+        super().ask(live, today, turn_of, batches)
 
-    def _make(self, seat: int, make: Callable[[], Agent]) -> None:
-        self.driver.agents[seat] = make()
+    def consult(self, seat: int, turn: Turn, batches: Batches) -> None:
+        decide = partial(super().consult, seat, turn, batches)
+        if not self._attempt(seat, decide, self._plan.timeout):
+            batches.counts[seat] = batches.votes[seat] = 0
+
+    def _make(self, seat: int) -> None:
+        self.agents[seat] = self._plan.kits[self._numbers[seat]].make()
 
     def _attempt(self, seat: int, work: Callable[[], None], seconds: float) -> bool:
-        number = self.numbers[seat]
-        account = self.exchange.roster.account_of[seat]
+        number, account = self._numbers[seat], self._exchange.roster.account_of[seat]
         if account in self._closed_out:
             return False
         foreseen = self._foreseen.get(number)
@@ -134,9 +118,30 @@ class RefereedMatch(Match):
             self._notice(NOBODY, self._step, 0.0)
         if error:
             # Results get passed around, and should not depend on where the code was kept.
-            for folder in filter(None, (self._kits[number].root, _PACKAGE.parent)):
+            for folder in filter(None, (self._plan.kits[number].root, _PACKAGE.parent)):
                 error = error.replace(f'File "{folder}{os.sep}', 'File "')
-            self.forfeits[number] = Forfeit(self._step, error)
+            self.forfeits[seat] = Forfeit(self._step, error)
             self._closed_out.add(account)
-            self.exchange.close_out(seat)
+            self._exchange.close_out(seat)
         return not error
+
+
+class RefereedMatch(Match):
+    """One fixture, in the market of all the entrants narrowed to its line-up."""
+
+    driver: RefereedDriver
+
+    def __init__(
+        self,
+        plan: Plan,
+        field: Blueprint,
+        fixture: Fixture,
+        foreseen: Mapping[int, Forfeit],
+        notice: Notice = lambda agent, step, seconds: None,
+        record: bool = False,
+    ) -> None:
+        exchange = Exchange(field.only([field.roster.accounts[n] for n in fixture.line_up]))
+        exchange.pin_first_day(window_starts(field)[fixture.window])
+        self._begin(
+            exchange, RefereedDriver(plan, exchange, foreseen, notice), fixture.seed, record
+        )

@@ -41,7 +41,7 @@ class AgentError(InputError):
 
 
 @dataclass(frozen=True)
-class Entrant:
+class Recipe:
     """A recipe for an agent, so that each match can have a fresh one."""
 
     name: str
@@ -49,7 +49,7 @@ class Entrant:
     arguments: dict[str, Any]
 
     @classmethod
-    def parse(cls, text: str) -> "Entrant":
+    def parse(cls, text: str) -> "Recipe":
         # A label may hold any text, so try the shortest one after which a source follows.
         found = re.fullmatch(rf"(?:(?P<label>.+?)=)??{_SOURCE}", text.strip(), re.DOTALL)
         if not found:
@@ -109,7 +109,7 @@ def with_names(agents: Mapping[str, Any] | Sequence[Any]) -> dict[str, Any]:
 
 def _name_of(agent: Any) -> str:
     if isinstance(agent, str):
-        return Entrant.parse(agent).name
+        return Recipe.parse(agent).name
     strategy = getattr(agent, "strategy", None)
     named = strategy if inspect.isfunction(strategy) else agent
     return str(getattr(named, "__name__", type(named).__name__))
