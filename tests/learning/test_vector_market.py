@@ -29,6 +29,15 @@ def assert_same(ours, theirs):
         assert np.array_equal(ours[key], value), key
 
 
+@pytest.mark.parametrize("threads", [2, 7])
+def test_threads_that_share_the_work_step_each_market_once(threads):
+    alone, shared = (VectorMarket(333, count, **WILD) for count in (1, threads))
+    assert data_equivalence(alone.reset(seed=0), shared.reset(seed=0), exact=True)
+    for _ in range(60):
+        actions = alone.action_space.sample()
+        assert data_equivalence(alone.step(actions), shared.step(actions), exact=True)
+
+
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize(
     "settings",

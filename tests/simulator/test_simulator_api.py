@@ -212,6 +212,23 @@ def test_a_mistake_is_named(mistake, cause):
         mistake(simulator())
 
 
+@pytest.mark.parametrize("volume", [0, 0.05, 0.15, -1, math.nan, math.inf, "1"])
+def test_a_bad_part_is_not_closed(volume):
+    sim = simulator()
+    order = sim.create_order(BUY, "X", 1)
+    with pytest.raises(ValueError, match="volume"):
+        sim.close_order(order, volume)
+    assert (order.volume, order.closed) == (1, False)
+
+
+@pytest.mark.parametrize("volume", [1, 5000, 1e300])
+def test_closing_more_than_an_order_holds_closes_only_that(volume):
+    sim = simulator()
+    first, second = (sim.create_order(BUY, "X", 1) for _ in range(2))
+    sim.close_order(second, volume)
+    assert (sim.orders, first.volume, second.volume) == ([first], 1, 1)
+
+
 def test_an_order_too_large_to_count_is_refused():
     sim = simulator(balance=1e18, hedge=False)
     sim.symbols_info["X"] = replace(sim.symbols_info["X"], volume_max=1e12, volume_step=1)
