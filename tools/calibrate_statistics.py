@@ -68,7 +68,7 @@ def play(case: Case, seed: int) -> Scores:
     for fixture in Schedule(len(NAMES), len(NAMES), matches, case.windows, seed):
         match = RefereedMatch(PLAN, FIELD, fixture._replace(window=first + fixture.window), {})
         if case.tip_odds:
-            match.driver.agents[0] = Tipped(match.agents[0], case.tip_odds, fixture.seed)
+            match.driver.agents[0] = Tipped(match.driver.agents[0], case.tip_odds, fixture.seed)
         rows += play_and_score(match, fixture)
         if match.driver.forfeits:
             raise RuntimeError(match.driver.forfeits)

@@ -15,7 +15,7 @@ from mtsim_marl.arena.results import Result
 from mtsim_marl.data import MarketData
 from mtsim_marl.data.sealed import read_table
 from mtsim_marl.files import StrPath, check_version, opening_archive, refusing_damage, replacing
-from mtsim_marl.view.chronicle import Chronicle
+from mtsim_marl.view.chronicle import FARTHEST_TIME, Chronicle
 from mtsim_marl.view.snapshot import Cast
 
 if TYPE_CHECKING:
@@ -68,7 +68,11 @@ def _read_result(name: Any, account: Any, net_worth: Any, total_return: Any, sta
 
 
 def _read_frame(archive: zipfile.ZipFile, name: str) -> pl.DataFrame:
-    return read_table(archive.read(f"{name}.parquet"), f"{archive.filename}'s {name}")
+    frame = read_table(archive.read(f"{name}.parquet"), f"{archive.filename}'s {name}")
+    for times in frame.select(pl.selectors.datetime()):
+        if (times.dt.epoch("s").abs() > FARTHEST_TIME).any():
+            raise ValueError(f"a time in the {name} is out of range.")
+    return frame
 
 
 def _read_chronicle(archive: zipfile.ZipFile, cast: Cast) -> Chronicle:

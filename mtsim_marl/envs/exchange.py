@@ -59,8 +59,7 @@ class Exchange:
         self.states: list[int] = []
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = {name: value for name, value in vars(self).items() if name != "_wiring"}
-        return kept | {"_turns": None}
+        return {name: value for name, value in vars(self).items() if name != "_wiring"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Some unpicklers hand back arrays that are read-only.

@@ -24,7 +24,7 @@ _DEAL_FIELDS = records.DEAL.names or ()
 class Ledger:
     """Any number of symbols and orders: the arrays grow as they are needed."""
 
-    _shown_symbols: Sequence[str]  # those for which `_shown_indices` holds
+    _shown_symbols: tuple[str, ...]  # those for which `_shown_indices` holds
 
     def __init__(self) -> None:
         self._room = _allocate(_FIRST_SYMBOLS, _FIRST_SLOTS)
@@ -151,9 +151,9 @@ class Ledger:
 
     def show_orders(self, symbols: Sequence[str], slots: int) -> np.ndarray:
         """`[symbol, slot, entry price, lots and profit]`, with zeros for an empty slot."""
-        if symbols != self._shown_symbols:
+        if tuple(symbols) != self._shown_symbols:
             self._shown_indices = np.array([*map(self._index, symbols)], np.int64)
-            self._shown_symbols = copy.copy(symbols)
+            self._shown_symbols = tuple(symbols)
         shown = np.zeros((len(symbols), slots, 3))
         self._show(self._room.orders, self._shown_indices, shown)
         return shown

@@ -83,6 +83,7 @@ class MarkedAccount:
         held = [symbol for symbol, orders in ledger.by_symbol.items() if orders]
         if self._terms != self._present_terms():
             ledger.pairs = {}
+        self._terms = None  # so that a failure below has all of them read again
         for symbol in [*held, *symbols]:
             if symbol not in ledger.pairs:
                 self._list(symbol)

@@ -18,7 +18,7 @@ from mtsim_marl.view.snapshot import (
     State,
 )
 
-_FARTHEST_TIME = 6 * 10**10  # seconds from 1970; datetime reaches back a little further
+FARTHEST_TIME = 6 * 10**10  # seconds from 1970; datetime reaches back a little further
 _LARGEST_FIGURE = 1e100  # far beyond any market's, and an axis can still span it
 
 
@@ -99,7 +99,7 @@ class Chronicle:
             "count of events": (moments["events"], 0, len(self.events)),
         }
         for name, rows in (("events", events), ("moments", moments), ("candles", candles)):
-            ranges[f"time in the {name}"] = (rows["time"], -_FARTHEST_TIME, _FARTHEST_TIME)
+            ranges[f"time in the {name}"] = (rows["time"], -FARTHEST_TIME, FARTHEST_TIME)
         slack = abs(candles["high"]) / 10  # a small edit can be drawn, and `verify` will name it
         for end in ("open", "close"):
             ranges[f"candle's {end}"] = (

@@ -1,4 +1,7 @@
+import copy
+
 import pandas as pd
+import pytest
 
 import mtsim_marl
 from mtsim_marl import BUY_STOCK, MARKET, AsxAction, AsxTransaction, MarketData
@@ -25,6 +28,15 @@ def test_max_cycles_can_be_assigned_on_the_aec_form():
     env.reset(seed=0)
     env.step(AsxAction())
     assert env.truncations == {"trader_0": True}
+
+
+def test_a_turn_that_is_copied_with_its_market_ends_when_the_copy_steps():
+    env = mtsim_marl.parallel_env(n_agents=1)
+    env.reset(seed=0)
+    twin, turn = copy.deepcopy((env, env.turn("trader_0")))
+    twin.step({})
+    with pytest.raises(mtsim_marl.InputError, match="This turn is over"):
+        turn.simulator()
 
 
 def test_a_pool_in_hand_keeps_nothing_of_the_last_episode():

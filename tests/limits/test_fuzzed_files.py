@@ -11,7 +11,7 @@ SEEDS = {
     "action": range(200),
     "pickle": [*range(150), 579],
     "set": range(50),
-    "record": [*range(25), 150, 1217],
+    "record": [*range(25), 150, 1217, 900185],
     "policy": [*range(100), 153, 223, 257, 443, 462, 581],
 }
 

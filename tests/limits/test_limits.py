@@ -12,7 +12,7 @@ import pytest
 
 from mtsim_marl import InputError, MarketData
 from mtsim_marl.arena import record_file
-from mtsim_marl.arena.tournament import running
+from mtsim_marl.arena.tournament import plan
 from mtsim_marl.data import limits, store
 from mtsim_marl.data.importing import cells
 from mtsim_marl.envs import blueprint, vector
@@ -40,8 +40,8 @@ STATED = {
     "Bytes in one text file": cells.LARGEST_FILE,
     "Bytes in a record": record_file.MOST_BYTES,
     "Bytes in a policy": policy.MOST_BYTES,
-    "Entrants": running.MOST_ENTRANTS,
-    "Matches": running.MOST_MATCHES,
+    "Entrants": plan.MOST_ENTRANTS,
+    "Matches": plan.MOST_MATCHES,
 }
 NAMED_IN_REFUSAL = {
     "agents": LIMITS["n_agents"],

@@ -27,6 +27,12 @@ def test_defaults():
     assert env.np_random.random() == np.random.default_rng(3).random()
 
 
+@pytest.mark.parametrize("kind", [tuple, np.array])
+def test_symbols_come_in_any_sequence(kind):
+    env = small_env(fill(small_simulator(), "Y"), trading_symbols=kind(["Y", "X"]))
+    assert env.step([NO, NO, 2, NO, YES, 1])[0]["orders"][:, 0, 1].tolist() == [2, 0]
+
+
 def test_spaces_and_features():
     env = small_env(fill(small_simulator(), "Y", [5.0] * 7), symbol_max_orders=3)
     observation, info = env.reset()

@@ -2,7 +2,15 @@ from datetime import UTC, datetime
 
 import pytest
 
-from mtsim_marl import STOCKS_DATA_PATH, InputError, MarketData, MtSimulator, OrderType
+from mtsim_marl import (
+    FOREX_DATA_PATH,
+    STOCKS_DATA_PATH,
+    InputError,
+    MarketData,
+    MtSimulator,
+    OrderType,
+    SymbolInfo,
+)
 
 
 def test_a_symbol_with_no_price_yet_is_refused_however_often_it_is_tried(tmp_path):
@@ -16,3 +24,16 @@ def test_a_symbol_with_no_price_yet_is_refused_however_often_it_is_tried(tmp_pat
         with pytest.raises(InputError, match="before its first bar"):
             simulator.create_order(OrderType.Buy, "TSLA", 1)
     assert simulator.create_order(OrderType.Buy, "AAPL", 1).entry_price > 100
+
+
+def test_a_refused_symbol_that_is_then_deleted_leaves_the_others_prices_right():
+    sim = MtSimulator(symbols_filename=FOREX_DATA_PATH)
+    sim.current_time = datetime(2021, 6, 1, tzinfo=UTC)
+    order = sim.create_order(OrderType.Buy, "USDJPY", 1.0)
+    equity = sim.equity
+    sim.symbols_info["X"] = SymbolInfo("X", "Stock", "SEK", "SEK", 1, 1, 1, 10, 1)
+    with pytest.raises(ValueError, match="SEK"):
+        sim.create_order(OrderType.Buy, "X", 1.0)
+    del sim.symbols_info["X"]
+    sim.tick()
+    assert (order.exit_price, sim.equity) == (order.entry_price, equity)

@@ -15,7 +15,7 @@ from entering import AGENTS, TERMS, contents, environment, has_ended, held_at, o
 from mtsim_marl import Tournament
 
 ARGUMENTS = ["tournament", *AGENTS, *(f"--{k}={v}" for k, v in TERMS.items()), "--out", "out"]
-VERSION_1 = Path(__file__).parents[1] / "fixtures/tournament_version_1"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 def results_in(folder):
@@ -104,7 +104,7 @@ def test_another_tournament_is_refused_untouched(home, finished, file, extra, ca
     ("name", "text", "cause"),
     [
         ("thesis.tex", "", "holds no tournament"),
-        ("tournament.json", '{"format_version": 2}', "Upgrade mtsim-marl"),
+        ("tournament.json", '{"format_version": 3}', "Upgrade mtsim-marl"),
         ("tournament.json", "[1", "damaged"),
     ],
 )
@@ -146,8 +146,19 @@ def test_damaged_results_are_refused_and_left_as_they_are(home, finished):
     assert results.read_bytes() == damaged
 
 
-def test_a_folder_of_format_version_1_is_still_read(tmp_path):
-    folder = shutil.copytree(VERSION_1, tmp_path / "old")
+@pytest.mark.parametrize(
+    "edit", [{"seats": 9}, {"matches": -1}, {"matches": 1}, {"seed": 0.5}, {"settings": []}]
+)
+def test_terms_that_were_edited_into_nonsense_get_a_message(tmp_path, finished, edit):
+    manifest = shutil.copytree(finished[0], tmp_path / "out") / "tournament.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | edit))
+    ran = call("replay", manifest.parent, "--match", 29, "--verify")
+    assert (ran.code, ran.err[:6]) == (1, "Error:"), ran
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_folder_of_each_format_version_is_still_read(tmp_path, version):
+    folder = shutil.copytree(FIXTURES / f"tournament_version_{version}", tmp_path / "old")
     ran = call("replay", folder, "--match", 1, "--record", tmp_path / "match.zip")
     assert (ran.code, (tmp_path / "match.zip").exists()) == (0, True), ran
     assert [kit.name for kit in Tournament.load(folder).plan.kits] == ["bot", "momentum"]

@@ -19,7 +19,8 @@ from mtsim_marl.data.sealed import seal, unseal
 from mtsim_marl.errors import InputError
 from mtsim_marl.files import StrPath, check_version, is_draft, refusing_damage, replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_FIRST_WITH_CHECKSUMS = 2
 _METADATA_KEY = "mtsim_marl.tournament"
 _TERMS = ("matches", "seats", "seed", "timeout")
 
@@ -39,7 +40,7 @@ class Folder:
         """Take an empty folder, or one with this same tournament. Any other is left untouched."""
         manifest = _describe(plan)
         if self.is_claimed:
-            with self._reading():
+            with self.reading():
                 difference = _first_difference(self._read_manifest(), manifest)
             if difference:
                 raise InputError(
@@ -61,7 +62,7 @@ class Folder:
         """The plan, with the folder's own copies of the data and the agents."""
         if not self._manifest.is_file():
             raise InputError(f"{self.path} holds no tournament: it has no {self._manifest.name}.")
-        with self._reading():
+        with self.reading():
             manifest, kits = self._read_manifest(), []
             for number, agent in enumerate(manifest["agents"]):
                 home = self._agents / str(number)
@@ -74,10 +75,11 @@ class Folder:
     def read_results(self) -> pl.DataFrame:
         """Of the matches finished so far, in their order."""
         table = self.path / "results.parquet"
-        with self._reading():
+        with self.reading():
             if table.exists():
                 content = table.read_bytes()
-                unseal(content, _METADATA_KEY)
+                if self._read_manifest()["format_version"] >= _FIRST_WITH_CHECKSUMS:
+                    unseal(content, _METADATA_KEY)
                 return pl.read_parquet(content)
             if not self._progress.exists():
                 return pl.DataFrame(schema=RESULTS)
@@ -109,7 +111,8 @@ class Folder:
         check_version(self.path, manifest["format_version"], FORMAT_VERSION)
         return manifest
 
-    def _reading(self) -> AbstractContextManager[None]:
+    def reading(self) -> AbstractContextManager[None]:
+        """Around any use of what the folder's files say."""
         return refusing_damage(f"The tournament in {self.path} is damaged", with_cause=True)
 
 

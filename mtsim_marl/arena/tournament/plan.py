@@ -4,6 +4,7 @@ import functools
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,11 @@ from mtsim_marl.arena.tournament.kits import Kit
 from mtsim_marl.arena.tournament.schedule import Schedule
 from mtsim_marl.data import MarketData
 from mtsim_marl.envs.blueprint import Blueprint
+from mtsim_marl.envs.settings import check_count, check_seed
+from mtsim_marl.errors import InputError
 
+MOST_MATCHES = 10_000_000
+MOST_ENTRANTS = 256
 _RULES = (
     *(f"{part}/*" for part in ("data", "engine", "simulator", "transactions", "agents", "envs")),
     *("envs/learning/*", "arena/match"),
@@ -32,6 +37,18 @@ class Plan:
     seats: int
     seed: int
     timeout: float
+
+    def __post_init__(self) -> None:
+        entrants = len(set(self.settings["accounts"].values()))
+        check_count("The number of entrants", entrants, MOST_ENTRANTS)
+        if not isinstance(self.timeout, Real) or not self.timeout > 0:
+            raise InputError(f"timeout must be a number of seconds above 0, not {self.timeout!r}.")
+        vars(self).update(
+            matches=check_count("matches", self.matches, MOST_MATCHES),
+            seats=check_count("seats", self.seats, entrants),
+            seed=check_seed(self.seed),
+            timeout=float(self.timeout),
+        )
 
     def blueprint(self) -> Blueprint:
         """The market with all the entrants in it."""

@@ -7,7 +7,6 @@ import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -24,15 +23,13 @@ from mtsim_marl.arena.tournament.referee import Referee
 from mtsim_marl.data import MarketData
 from mtsim_marl.envs.exchange import Exchange
 from mtsim_marl.envs.recipes import with_names
-from mtsim_marl.envs.settings import check_count, check_seed
+from mtsim_marl.envs.settings import check_count
 from mtsim_marl.errors import InputError
 from mtsim_marl.files import StrPath, replacing
 
 DEFAULT_MATCHES = 200
 DEFAULT_SEATS = 4
 DEFAULT_TIMEOUT = 10.0
-MOST_MATCHES = 10_000_000
-MOST_ENTRANTS = 256
 MOST_WORKERS = 1024
 
 
@@ -59,23 +56,16 @@ class Tournament:
         blueprint = seat_market(list(named), settings)
         if blueprint.features is not None:
             raise InputError("features only fills observations, which scripted agents do not get.")
-        entrants = check_count(
-            "The number of entrants", len(blueprint.roster.accounts), MOST_ENTRANTS
-        )
-        if not isinstance(timeout, Real) or not float(timeout) > 0:
-            raise InputError(f"timeout must be a number of seconds above 0, not {timeout!r}.")
         source = blueprint.settings.data
         self.plan = Plan(
             kits=[pack(name, agent) for name, agent in named.items()],
             settings=blueprint.settings.to_json_obj(),
             data_name="" if isinstance(source, MarketData) else Path(source).name,
             data=blueprint.data.to_bytes(),
-            matches=check_count("matches", matches, MOST_MATCHES),
-            seats=min(entrants, DEFAULT_SEATS)
-            if seats is None
-            else check_count("seats", seats, entrants),
-            seed=check_seed(seed),
-            timeout=float(timeout),
+            matches=matches,
+            seats=min(len(blueprint.roster.accounts), DEFAULT_SEATS) if seats is None else seats,
+            seed=seed,
+            timeout=timeout,
         )
 
     @classmethod
@@ -95,11 +85,8 @@ class Tournament:
         """Play the matches that `out` does not hold yet, and write the tables and the report."""
         from mtsim_marl.arena.tournament.report import render_report
 
-        count = (
-            os.cpu_count() or 1
-            if workers is None
-            else check_count("workers", workers, MOST_WORKERS)
-        )
+        cores = os.cpu_count() or 1
+        count = cores if workers is None else check_count("workers", workers, MOST_WORKERS)
         plan, folder, blueprint = self.plan, Folder(out), self.plan.blueprint()
         Exchange(blueprint).reset(0)  # compiles once, here, what every worker would
         if not folder.is_claimed:
@@ -125,7 +112,7 @@ class Tournament:
         tables = {name: getattr(outcome, name) for name in ("standings", "pairs", "results")}
         folder.write_tables(tables)
         with replacing(folder.report) as draft:
-            draft.write_text(render_report(outcome), encoding="utf-8")
+            draft.write_text(render_report(outcome), encoding="utf-8", errors="replace")
         return outcome
 
 
@@ -139,15 +126,19 @@ def replay_match(out: StrPath, number: int) -> tuple[Record, bool]:
             f"{out} has no match {number}. It holds {results['match'].n_unique()}, from 0 up."
         )
     blueprint, agents = plan.blueprint(), [kit.name for kit in plan.kits]
-    fixture = next(itertools.islice(plan.schedule(blueprint), number, None))
-    forfeits = {
-        agents.index(row["forfeit_agent"]): Forfeit(row["forfeit_step"], row["error"])
-        for row in rows
-        if row["forfeit"]
-    }
+    with folder.reading():
+        (fixture,) = itertools.islice(plan.schedule(blueprint), number, number + 1)
+        returns = {row["name"]: float(row["return"]) for row in rows}
+        forfeits = {
+            agents.index(row["forfeit_agent"]): Forfeit(int(row["forfeit_step"]), str(row["error"]))
+            for row in rows
+            if row["forfeit"]
+        }
     match = RefereedMatch(
         replace(plan, timeout=math.inf), blueprint, fixture, forfeits, record=True
     )
     again = {result.account: result.total_return for result in match.play()}
-    is_same = all(math.isclose(again[row["name"]], row["return"], abs_tol=1e-9) for row in rows)
+    is_same = again.keys() == returns.keys() and all(
+        math.isclose(again[name], returns[name], abs_tol=1e-9) for name in again
+    )
     return match.record(), is_same

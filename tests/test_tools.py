@@ -1,0 +1,32 @@
+"""The tools reach into the package, so a little of each is run to keep them in step with it."""
+
+import runpy
+from collections import Counter
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+
+TOOLS = Path(__file__).parents[1] / "tools"
+
+
+def load(name):
+    return SimpleNamespace(**runpy.run_path(str(TOOLS / f"{name}.py")))
+
+
+def test_the_calibration_finds_an_agent_that_knows_the_close():
+    tool = load("calibrate_statistics")
+    assert tool.play(tool.Case(1, 20, 1, tip_odds=1.0), seed=0).difference(0, 1).low > 0
+
+
+def test_a_round_of_the_soak_passes():
+    tool, tally = load("soak"), Counter()
+    tool.play_round(tool.draw_settings(np.random.default_rng(0)), 0, tally)
+    assert tally["FILLED"] > 0
+
+
+def test_every_break_still_fits_the_engine(tmp_path):
+    tool = load("break_the_engine")
+    tool.write_broken_copy(tmp_path)
+    engine = "".join(path.read_text("utf-8") for path in tmp_path.glob("mtsim_marl/engine/*.py"))
+    assert engine.count("chosen_break() ==") == len(tool.BREAKS)
