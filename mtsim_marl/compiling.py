@@ -15,12 +15,16 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.errors import NumbaError
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 Record = Any
 """One element of a record array. Compiled code reads and writes its fields as attributes."""
+
+REFUSAL = (TypeError, NumbaError)
+"""What a compiled function raises for an argument of a type that it cannot take."""
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _specialised: dict[Callable[..., Any], Any] = {}
@@ -64,7 +68,7 @@ def specialised(function: Function, *arguments: Any) -> Function:
 
 
 def restricted(function: Function, examples: Iterable[tuple[Any, ...]]) -> Function:
-    """The entry point for arguments of the types in these examples. Others raise `TypeError`."""
+    """The entry point for arguments of the types in these examples. Others get a `REFUSAL`."""
     dispatcher = cast(Any, function)
     with global_compiler_lock:  # another thread may be here too
         for arguments in () if dispatcher.signatures else examples:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mtsim_marl.compiling import REFUSAL
 from mtsim_marl.engine.batched import Actions
 from mtsim_marl.envs.columns import copier_for, no_targets
 from mtsim_marl.errors import InputError, unknown
@@ -54,7 +55,7 @@ class Batches:
                 )
                 counts.append(count)
                 votes.append(vote)
-        except (TypeError, LookupError, ValueError):
+        except (*REFUSAL, LookupError, ValueError):
             return None
         return cls(requests, counts, votes)
 

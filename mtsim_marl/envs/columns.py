@@ -11,7 +11,7 @@ from mtsim_marl.compiling import brief_entry_point, restricted
 Copier = Callable[..., None]
 """Takes a `[seat, row, column]` table, a seat, and the five columns of its rows.
 
-It raises `TypeError` or `ValueError` for columns that it cannot take."""
+It raises a `REFUSAL` or `ValueError` for columns that it cannot take."""
 
 _WHOLE, _REALS = np.dtype(np.int64), (np.dtype(np.float32), np.dtype(np.float64))
 

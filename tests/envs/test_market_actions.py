@@ -93,6 +93,8 @@ def test_an_array_of_the_wrong_shape_is_named(field, shape):
         BUY | {"target": (0, 0)},
         as_arrays(BUY),
         as_arrays(BUY, np.float64),
+        as_arrays(BUY) | {"volume": np.float16([3, 5])},
+        as_arrays(BUY) | {"volume": np.ma.array([3, 5], np.float32)},
         as_arrays(BUY, ">f4", np.int32),
         as_arrays(BUY) | {"volume": np.float32([3, 9, 5, 9])[::2]},
         as_arrays(BUY) | {"price": np.broadcast_to(np.float32(MARKET), 2)},

@@ -44,7 +44,7 @@ def sparse_file(opening, size):
 
 def blank_table(rows, columns):
     """Small as a file, and gigabytes when read."""
-    part = pl.select(pl.repeat(None, 10**6, dtype=pl.Float64).alias(f"{n}") for n in range(columns))
+    part = pl.DataFrame({f"{n}": np.zeros(10**6) for n in range(columns)})
     return pl.concat([part] * (rows // 10**6), rechunk=False)
 
 

@@ -67,7 +67,10 @@ def test_a_stopped_run_leaves_nothing_behind_and_goes_on(home, finished, how):
         send(run.pid, signal.SIGINT if how == "Ctrl-C" else signal.SIGKILL)
         said = run.stderr.read()
     if how == "Ctrl-C":
-        assert (run.returncode, said) == (130, "Stopped. The same command goes on from here.\n")
+        assert (run.returncode, said.strip()) == (
+            130,
+            "Stopped. The same command goes on from here.",
+        )
     wait_for(lambda: all(map(has_ended, workers)))
     assert not list(scratch.iterdir())
 
