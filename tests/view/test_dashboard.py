@@ -161,6 +161,7 @@ def test_an_agent_that_forfeits_is_last_whatever_its_return():
     assert "agent 2" in picture.words("winner")
     shown = [words for words in picture.words("standings") if words.startswith("agent ")]
     assert shown == ["agent 2", "agent 1", "agent 0", "agent 3"]
+    assert picture.point_of("agent 3", "curves")[1] < picture.point_of("agent 2", "curves")[1]
 
 
 def odd_names():

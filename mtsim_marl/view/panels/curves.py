@@ -39,6 +39,7 @@ def draw(canvas: Canvas, area: Rect, snapshot: Snapshot, focus: Focus) -> None:
         weight = 3 if agent == focus.agent else 1
         canvas.curve(xs, ys[:, agent], palette.agent_colour(agent), weight)
 
+    named = sorted(named, key=lambda agent: ys[-1, agent])  # a forfeit's rank is not its height
     for agent, y in zip(named, spread_out(ys[-1, named].tolist(), px(16), plot), strict=True):
         label = Rect(names.left, y - px(16) // 2, names.width, px(16))
         canvas.targets.append((label.copy(), Hit("agent", agent)))
