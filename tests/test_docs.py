@@ -1,6 +1,7 @@
 """The manual's code runs, and its tables name what the program has."""
 
 import ast
+import inspect
 import re
 import tomllib
 from dataclasses import fields
@@ -110,3 +111,15 @@ def test_the_parts_are_listed_in_their_import_order():
 
 def test_the_changelog_has_the_version_that_the_command_shows():
     assert f"## {call('--version').out.split()[1]}\n" in text("CHANGELOG.md")
+
+
+def test_public_names_have_docstrings():
+    public = [getattr(mtsim_marl, name) for name in mtsim_marl.__all__]
+    members = [
+        getattr(owner, name)
+        for owner in filter(inspect.isclass, public)
+        for name, value in vars(owner).items()
+        if name[0] != "_" and (inspect.isroutine(value) or isinstance(value, property))
+    ]
+    named = [*filter(callable, public), *members]
+    assert [item for item in named if not inspect.getdoc(item)] == []

@@ -140,6 +140,7 @@ class MarketData:
 
     @property
     def symbols(self) -> list[str]:
+        """The names, in the set's order."""
         return list(self.tables)
 
     def frame(self, symbol: str) -> "pd.DataFrame":

@@ -50,6 +50,7 @@ class SymbolInfo:
 
     @property
     def currencies(self) -> tuple[str, ...]:
+        """Of margin and of profit, or the one that is both."""
         return tuple(dict.fromkeys((self.currency_margin, self.currency_profit)))
 
     def check(self) -> None:

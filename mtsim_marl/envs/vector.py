@@ -94,14 +94,17 @@ class VectorMarket(VectorEnv):
 
     @cached_property
     def single_action_space(self) -> spaces.Space:  # type: ignore[override]
+        """Of one agent in one market."""
         return ActionSpace(self.blueprint, np.array(0), Sizer(self.blueprint))
 
     @cached_property
     def observation_space(self) -> spaces.Space:  # type: ignore[override]
+        """With the leading axes `[market, agent]`."""
         return for_all_seats(self.single_observation_space, self.num_envs, len(self.agents))
 
     @cached_property
     def action_space(self) -> spaces.Space:  # type: ignore[override]
+        """With the leading axes `[market, agent]`. Its samples are modest orders."""
         accounts = self.markets.seats["account"][:, : len(self.agents)]
         return ActionSpace(self.blueprint, accounts, self._sizer)
 

@@ -141,13 +141,12 @@ class Ledger:
         deal_count, self.balance, self.equity, self.margin = totals
         if deal_count:
             self._follow_deals(time)
-        profits, mids, index = self._profits, self._mids, 0
-        for orders in self.by_symbol.values():
+        profits, mids = self._profits, self._mids
+        for index, orders in enumerate(self.by_symbol.values()):
             place = index * self._slots
             for order in orders:
                 order.profit, order.exit_price, order.exit_time = profits[place], mids[index], time
                 place += 1
-            index += 1  # noqa: SIM113
 
     def show_orders(self, symbols: Sequence[str], slots: int) -> np.ndarray:
         """`[symbol, slot, entry price, lots and profit]`, with zeros for an empty slot."""
