@@ -74,6 +74,7 @@ DAMAGED = "is not a policy saved by mtsim-marl, or it is cut short"
         (lambda path: rewrite(path, bias_1=np.zeros(7)), DAMAGED),
         (lambda path: rewrite(path, bias_1=np.array([{}])), DAMAGED),
         (lambda path: rewrite(path, {"format_version": 2}), "format version 2"),
+        (lambda path: rewrite(path, {"format_version": 2}, new=np.array([{}])), "format version 2"),
     ],
 )
 def test_a_bad_file_is_named(write, words, tmp_path):

@@ -31,12 +31,10 @@ class Policy(Agent):
     def __init__(self, path: StrPath) -> None:
         foreign = f"{path} is not a policy saved by mtsim-marl, or it is cut short or damaged"
         with refusing_damage(foreign), opening_archive(path, MOST_BYTES) as archive:
-            arrays = {
-                name.removesuffix(".npy"): _read(archive, name) for name in archive.namelist()
-            }
-            about = json.loads(arrays.pop("about").item())
+            about = json.loads(_read(archive, "about.npy").item())
             check_version(path, about["format_version"], FORMAT_VERSION)
-            self._adopt(about, arrays)
+            names = (name for name in archive.namelist() if name != "about.npy")
+            self._adopt(about, {name.removesuffix(".npy"): _read(archive, name) for name in names})
 
     @classmethod
     def from_torch(cls, networks: Iterable[Any], env: Any) -> "Policy":
