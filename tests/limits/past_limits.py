@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from mtsim_marl import InputError, MarketData, Record, parallel_env
+from mtsim_marl import InputError, MarketData, Record, Tournament, parallel_env
 from mtsim_marl.data import limits, store
 from mtsim_marl.data.importing.cells import LARGEST_FILE
 from mtsim_marl.envs.learning.policy import Policy
@@ -76,6 +76,9 @@ def text_with_symbols(count):
 CASES = {
     "agents": lambda: parallel_env(n_agents=10**9),
     "rows": lambda: parallel_env(max_transactions=10**9),
+    "orders": lambda: parallel_env(hedge=True, symbol_max_orders=10**9),
+    "steps of a day": lambda: parallel_env(steps_per_day=10**9),
+    "steps in the window": lambda: parallel_env(window_size=10**9),
     "agents x rows": lambda: parallel_env(n_agents=4096, max_transactions=4096),
     "window": lambda: parallel_env(data=wide(500), window_size=10_000),
     "slots": lambda: parallel_env(data=wide(50), n_agents=4096, hedge=True, symbol_max_orders=256),
@@ -92,6 +95,8 @@ CASES = {
     "text": lambda: MarketData.load(sparse_file(b"Date", 2 * LARGEST_FILE)),
     "record": lambda: Record.load(archive_that_declares(10**11)),
     "policy": lambda: Policy(archive_that_declares(10**11)),
+    "entrants": lambda: Tournament(dict.fromkeys(map(str, range(4096)), "hold")),
+    "matches": lambda: Tournament(["hold", "random"], matches=10**12),
 }
 
 

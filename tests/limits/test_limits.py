@@ -46,6 +46,9 @@ STATED = {
 NAMED_IN_REFUSAL = {
     "agents": LIMITS["n_agents"],
     "rows": LIMITS["max_transactions"],
+    "orders": LIMITS["symbol_max_orders"],
+    "steps of a day": LIMITS["steps_per_day"],
+    "steps in the window": LIMITS["window_size"],
     "agents x rows": blueprint.MOST_ROWS,
     "window": blueprint.MOST_IN_WINDOW,
     "slots": blueprint.MOST_ORDER_SLOTS,
@@ -61,6 +64,8 @@ NAMED_IN_REFUSAL = {
     "pickle": limits.LARGEST_PICKLE,
     "record": record_file.MOST_BYTES,
     "policy": policy.MOST_BYTES,
+    "entrants": plan.MOST_ENTRANTS,
+    "matches": plan.MOST_MATCHES,
 }
 
 
