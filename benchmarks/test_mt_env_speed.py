@@ -1,15 +1,10 @@
-import peer
 from workloads import MtEnvWorkload, random_shares, rates_in_turn
 
 from mtsim_marl import MtEnv, MtSimulator
 
 
-def test_mt_env_against_gym_mtsim(benchmark, report):
-    work = MtEnvWorkload()
-    benchmark(work.run)
-    with peer.running() as run_peer:
-        ours, theirs = rates_in_turn([work.run, run_peer])
-    report("MtEnv over gym-mtsim", ours / theirs, ">= 30")
+def test_mt_env_against_gym_mtsim(against_gym_mtsim):
+    against_gym_mtsim("MtEnv", MtEnvWorkload(), ">= 30")
 
 
 def hand_filled(bars):

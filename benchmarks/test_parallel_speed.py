@@ -1,13 +1,8 @@
-import peer
 from workloads import ParallelWorkload, random_shares, rates_in_turn
 
 
-def test_parallel_env_against_gym_mtsim(benchmark, report):
-    work = ParallelWorkload()
-    benchmark(work.run)
-    with peer.running() as run_peer:
-        ours, theirs = rates_in_turn([work.run, run_peer])
-    report("parallel_env over gym-mtsim", ours / theirs, ">= 150")
+def test_parallel_env_against_gym_mtsim(against_gym_mtsim):
+    against_gym_mtsim("parallel_env", ParallelWorkload(), ">= 150")
 
 
 def test_ten_times_the_agents(benchmark, report):

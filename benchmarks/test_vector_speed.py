@@ -1,15 +1,10 @@
 import tracemalloc
 
-import peer
 from workloads import LearnerWorkload, VectorWorkload, rates_in_turn
 
 
-def test_vector_market_against_gym_mtsim(benchmark, report):
-    work = VectorWorkload()
-    benchmark(work.run)
-    with peer.running() as run_peer:
-        ours, theirs = rates_in_turn([work.run, run_peer])
-    report("VectorMarket over gym-mtsim", ours / theirs, ">= 4,000")
+def test_vector_market_against_gym_mtsim(against_gym_mtsim):
+    against_gym_mtsim("VectorMarket", VectorWorkload(), ">= 4,000")
 
 
 def test_two_threads(benchmark, report):

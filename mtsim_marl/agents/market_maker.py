@@ -1,4 +1,4 @@
-"""AccountState ready to take the other side."""
+"""Standing ready to take the other side."""
 
 from mtsim_marl.transactions import Agent, AsxAction, Turn
 

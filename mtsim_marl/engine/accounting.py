@@ -29,7 +29,7 @@ def value_of(quote: Record, steps: int, price: float) -> float:
 @inlined
 def profit_of(order: Record, quote: Record, steps: int, price: float) -> float:
     """From closing `steps` of the order at a mid of `price`."""
-    side = math.copysign(1.0, order.steps)
+    side = math.copysign(1.0, order.steps)  # quicker than a branch on the side
     move = side * price - side * order.entry_price
     return value_of(quote, steps, move - order.entry_cost - quote.half_spread)
 

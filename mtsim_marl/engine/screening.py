@@ -50,6 +50,7 @@ def screen(market: Market, account: Record, seat: int) -> int:
 
         steps = request.volume * quote.steps_per_lot  # unrounded, which the processor has sooner
         loss = quote.impact * steps + (2 * quote.half_spread + abs(quote.displacement))
+        # The last factor is 1 for a sell and 0 for a buy, which saves a branch.
         limit_if_selling = min(request.limit, MARKET) * (request.operation - BUY_STOCK)
         dearest = max(quote.mid, limit_if_selling) + loss
         size = steps * (quote.step_size * quote.rate)

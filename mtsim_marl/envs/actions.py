@@ -41,8 +41,8 @@ class Batches:
             copy = copier_for(next(iter(actions)))
             for seat, action in enumerate(actions):
                 count, vote = index(action["company_count"]), index(action["end_batch"])
-                has_targets = len(action) - _LEAST_KEYS
-                if not (0 <= count <= rows and 0 <= vote <= 1 and has_targets < 2):
+                extra_keys = len(action) - _LEAST_KEYS
+                if not (0 <= count <= rows and 0 <= vote <= 1 and extra_keys < 2):
                     return None
                 copy(
                     requests,
@@ -51,7 +51,7 @@ class Batches:
                     action["stock_operation"],
                     action["volume"],
                     action["price"],
-                    action["target"] if has_targets else absent,
+                    action["target"] if extra_keys else absent,
                 )
                 counts.append(count)
                 votes.append(vote)

@@ -18,9 +18,14 @@ _WHOLE, _REALS = np.dtype(np.int64), (np.dtype(np.float32), np.dtype(np.float64)
 
 def copier_for(action: Mapping[str, Any]) -> Copier:
     """The quickest for actions with columns of the same types as this one's."""
-    ids, volumes = action["company_id"], action["volume"]
-    is_usual = type(ids) is type(volumes) is np.ndarray and ids.dtype is _WHOLE
-    return _compiled_copier() if is_usual and volumes.dtype in _REALS else _copy_any_numbers
+    ids, operations = action["company_id"], action["stock_operation"]
+    volumes, limits, targets = action["volume"], action["price"], action.get("target", ids)
+    is_usual = (
+        {*map(type, (ids, operations, volumes, limits, targets))} == {np.ndarray}
+        and ids.dtype is operations.dtype is targets.dtype is _WHOLE
+        and volumes.dtype is limits.dtype in _REALS
+    )
+    return _compiled_copier() if is_usual else _copy_any_numbers
 
 
 @cache

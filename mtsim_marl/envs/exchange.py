@@ -48,11 +48,10 @@ class Exchange:
 
     def __init__(self, blueprint: Blueprint) -> None:
         self.blueprint, self.roster = blueprint, blueprint.roster
-        self.markets = blueprint.allocate(1)
         self.seats = {agent: seat for seat, agent in enumerate(self.roster.agents)}
         self.live: list[int] = []
         self.has_begun = False
-        self.pool = AccountPool(self.roster, self.markets)
+        self.pool = AccountPool(self.roster, blueprint.allocate(1))
         self._terms = write_terms(blueprint)
         self._turns: Turns | None = None
         self.rewards: list[float] = []  # these two by seat
@@ -62,9 +61,14 @@ class Exchange:
         return {name: value for name, value in vars(self).items() if name != "_wiring"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
         # Some unpicklers hand back arrays that are read-only.
-        vars(self).update(state, markets=Markets(*map(np.array, state["markets"])))
-        self.pool.markets = self.markets
+        self.pool.markets = Markets(*map(np.array, self.markets))
+
+    @property
+    def markets(self) -> Markets:
+        """The engine's arrays. The pool holds them, so that it sees when their logs grow."""
+        return self.pool.markets
 
     @cached_property
     def _wiring(self) -> _Wiring:
@@ -83,13 +87,13 @@ class Exchange:
         days = min(int(blueprint.rules["days"][0]) + 2, _FIRST_DAYS)
         markets.deals[0, : markets.clocks["deal_count"][0]].view(np.uint8)[:] = 0
         # A new tape, since copies of the last episode's accounts still read the old one.
-        self.markets = with_logs(markets, blueprint.warm_up_steps + days * blueprint.longest_day)
+        ticks = blueprint.warm_up_steps + days * blueprint.longest_day
+        self.pool.markets = with_logs(markets, ticks)
         markets.clocks["seed"], markets.clocks["is_over"] = seed, True
         step.reset(self.markets, self.blueprint.history, 0, 1)
         self.seed, self.has_begun = seed, True
         self.live = list(self.seats.values())
         self._safe_cycles = 0
-        self.pool.markets = self.markets
         self.pool.begin_episode()
         self.batches = self.new_batches()
         self._look()
@@ -123,8 +127,8 @@ class Exchange:
 
     def step(self, batches: Batches) -> None:
         if not self._safe_cycles:
-            self.markets, self._safe_cycles = make_room(self.markets, self.blueprint.longest_day)
-            self.pool.markets = self.markets
+            longest_day = self.blueprint.longest_day
+            self.pool.markets, self._safe_cycles = make_room(self.markets, longest_day)
         self._safe_cycles -= 1
         wiring = self._wiring
         wiring.requests[...] = batches.requests

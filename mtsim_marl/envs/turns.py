@@ -21,7 +21,7 @@ Outcomes = tuple[np.ndarray, ...]
 
 
 class Turns:
-    """The turns of one market's seats at one mini-step. Call `end` before the market steps."""
+    """The turns of one market's seats at one mini-step. Call `end` when they are over."""
 
     def __init__(
         self,
