@@ -9,7 +9,7 @@ import functools
 import hashlib
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -18,10 +18,8 @@ import numba
 from llvmlite import ir
 from numba.core import cgutils
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.errors import NumbaError
 from numba.core.types.misc import unliteral
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload
 
 from mtsim_marl.deferring import on_first_call
 from mtsim_marl.linking import PartCompiler, WholeCompiler
@@ -30,9 +28,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 Struct = Any
 """One element of a record array. Compiled code reads and writes its fields as attributes."""
-
-REFUSAL = (TypeError, NumbaError)
-"""What a compiled function raises for an argument of a type that it cannot take."""
 
 PREPARING: ContextVar[Callable[[], Any]] = ContextVar("preparing", default=contextlib.nullcontext)
 """Gives the context in which an entry point is compiled, or loaded from disk."""
@@ -78,6 +73,19 @@ def deferred(function: Function) -> Function:
     return cast(Function, on_first_call(_kept_on_disk(dispatcher)))
 
 
+def by_field(**ways: Callable[..., Any]) -> Callable[..., Any]:
+    """For compiled code: the function whose keyword is a field of the record that it gets first."""
+
+    def chosen(*arguments: Any) -> None:
+        """Only numba calls it."""
+
+    @overload(chosen, jit_options={"forceinline": True, **_PART_OPTIONS}, strict=False)
+    def choose(record: Any, *_: Any) -> Any:
+        return next(way for field, way in ways.items() if field in record.fields)
+
+    return chosen
+
+
 def specialised(function: Function, *arguments: Any) -> Function:
     """An entry point's machine code for arguments of these types, which it never checks.
 
@@ -91,16 +99,6 @@ def specialised(function: Function, *arguments: Any) -> Function:
 
 def call_unchecked(function: Callable[..., Any], *arguments: Any) -> Any:
     return (_specialised.get(function) or specialised(function, *arguments))(*arguments)
-
-
-def restricted(function: Function, examples: Iterable[tuple[Any, ...]]) -> Function:
-    """The entry point for arguments of the types in these examples. Others get a `REFUSAL`."""
-    dispatcher = cast(Any, function)
-    with global_compiler_lock:  # another thread may be here too
-        for arguments in () if dispatcher.signatures else examples:
-            dispatcher.compile(tuple(map(numba.typeof, arguments)))
-        dispatcher.disable_compile()
-    return function
 
 
 def _atomically(operation: str) -> Any:
@@ -135,6 +133,19 @@ def prefetch(_typing: Any, array: Any, stride: Any) -> Any:
             builder.call(fetch, [builder.gep(start, [offset]), number(0), number(2), number(1)])
 
     return numba.void(array, numba.intp), generate
+
+
+@intrinsic(prefer_literal=True)
+def knowing_length(_typing: Any, arrays: Any, name: Any, length: Any) -> Any:
+    """For compiled code: the same named tuple, with one array's last axis known to the compiler."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        place = arrays.fields.index(name.literal_value)
+        last_axis = arrays[place].ndim - 1
+        shape = context.data_model_manager[arrays[place]].get_field_position("shape")
+        return builder.insert_value(arguments[0], arguments[2], [place, shape, last_axis])
+
+    return arrays(arrays, name, numba.intp), generate
 
 
 def _once_for_all_constants(dispatcher: Any) -> Any:

@@ -7,6 +7,7 @@ rules then go through that ten times over, which more than doubles the time of a
 from types import SimpleNamespace
 from typing import Any
 
+from llvmlite import binding
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -54,4 +55,10 @@ class _Whole(JITCodeLibrary):
         for function in self._final_module.functions:
             if function.linkage.name == "linkonce_odr":
                 function.linkage = "internal"
-        super()._optimize_final_module()
+        # The loops are over a few symbols or rows, too few to gain by unrolling or vectors. Without
+        # those, and in one pass where numba makes two, the code is faster and is ready sooner.
+        options = binding.create_pipeline_tuning_options(speed_level=3)
+        options.loop_vectorization = options.loop_unrolling = options.loop_interleaving = False
+        options.slp_vectorization = True  # for neighbouring fields
+        passes = binding.create_pass_builder(self._codegen._tm, options)
+        passes.getModulePassManager().run(self._final_module, passes)

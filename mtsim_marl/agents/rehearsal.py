@@ -70,7 +70,7 @@ def rehearse(
 
     ids = {symbol: number for number, symbol in enumerate(symbols)}
     read_action("the simulator", batch, batches := Batches.empty(1, 1, rows), ids=ids)
-    write_batches(markets.orders, markets.seats, 0, 0, 1, *batches)
+    write_batches(markets.orders, markets.seats, 0, *batches)
     _refuse_resting(markets.orders[0, 0])
     advance_unseen(markets, history, PLAY)
 

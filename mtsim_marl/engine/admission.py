@@ -1,7 +1,5 @@
 """Step 1, admit: check each account's orders in turn. Nothing is refused after this."""
 
-import numpy as np
-
 from mtsim_marl.compiling import Struct, compiled, inlined
 from mtsim_marl.engine.accounting import spendable, undisplaced_spendable
 from mtsim_marl.engine.auction import enter, open_auctions
@@ -9,7 +7,6 @@ from mtsim_marl.engine.booking import pay
 from mtsim_marl.engine.codes import (
     CANCEL,
     CLOSE_SLOT,
-    HOLD_STOCK,
     NET,
     OPEN_ONLY,
     SELL,
@@ -26,7 +23,6 @@ from mtsim_marl.engine.funding import (
     forecast,
     is_funded,
     most_affordable,
-    most_cost,
     reserve,
     stake_of,
 )
@@ -36,13 +32,13 @@ from mtsim_marl.engine.reading import (
     check_order,
     closable,
     has_terms,
-    is_plain_trade,
     is_trade,
     read_amount,
     read_entry,
     read_steps,
     read_target,
 )
+from mtsim_marl.engine.screening import admit_plain, bound_costs
 from mtsim_marl.engine.state import Market
 
 
@@ -54,13 +50,18 @@ def admit(market: Market, rotation: int) -> None:
     open_auctions(clock, market.auctions)
     for intent in market.intents:
         intent.account = intent.screened = -1
-    for account in market.accounts:
+    leverage = 0.0  # for which the costs are bounded
+    for number in range(len(market.accounts)):
+        account = market.accounts[number]
         account.first_entry = clock.entry_count
         if account.state == AccountState.TRADING and not account.forfeits:
-            account.room = spendable(account)
-            account.undisplaced_room = undisplaced_spendable(account)
+            room, undisplaced_room = spendable(account), undisplaced_spendable(account)
             is_alone = account.members == 1 and account.allow_short
-            if not (is_alone and _admit_plain(market, account)):
+            if is_alone and account.leverage != leverage:
+                leverage = account.leverage
+                bound_costs(account, market.quotes, market.intents)
+            if not (is_alone and admit_plain(market, account, min(room, undisplaced_room))):
+                account.room, account.undisplaced_room = room, undisplaced_room
                 _admit_in_full(market, account, rotation)
         account.end_entry = clock.entry_count
 
@@ -82,42 +83,6 @@ def _admit_in_full(market: Market, account: Struct, rotation: int) -> None:
             elif status == NO_FAULT:
                 status = _transfer(account, order, Log(market.clock, market.events))
             order.status = status.value
-
-
-@inlined
-def _admit_plain(market: Market, account: Struct) -> bool:
-    """A shortcut, since the full check costs more than all the rest of a mini-step.
-
-    It admits a whole batch of plain, immediate trades in different symbols, if the account has
-    ample funds. It never refuses: any other batch is left to the full check.
-    """
-    clock, seat = market.clock, market.seats[account.first_member].member
-    if not market.seats[seat].is_plain:
-        return False
-    count, cost = clock.entry_count, 0.0
-    for row in range(market.seats[seat].order_count):
-        order = market.orders[seat, row]
-        if order.operation == HOLD_STOCK:
-            order.status = Status.HELD.value
-            continue
-        if not is_plain_trade(order, len(market.auctions)):
-            return False
-        symbol, entry = np.uint32(order.symbol), market.entries[np.uint32(count)]
-        quote, intent = market.quotes[symbol], market.intents[symbol]
-        read_entry(entry, order, quote, account, seat, row)
-        entry.target, entry.steps = NET, read_steps(quote, order.volume)
-        is_in_range = quote.min_steps <= entry.steps <= quote.max_steps and symbol == order.symbol
-        if not (is_in_range and quote.tradable) or intent.screened == account.number:
-            return False
-        intent.screened = account.number
-        cost += most_cost(account, quote, order, market.tiers)
-        order.status = Status.LIMIT_NOT_MET.value  # until the auction fills it
-        count += 1
-    if not cost <= min(account.room, account.undisplaced_room):
-        return False
-    while clock.entry_count < count:
-        enter(clock, market.entries, market.auctions)
-    return True
 
 
 @compiled

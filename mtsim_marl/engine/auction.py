@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from mtsim_marl.compiling import Struct, compiled, inlined
+from mtsim_marl.engine.accounting import Trade
 from mtsim_marl.engine.codes import BUY, SELL
 from mtsim_marl.engine.conflicts import cut_conflicts
 from mtsim_marl.engine.dealer import dealer_price, fill_price, meets_quote, trade_at
@@ -13,33 +14,40 @@ from mtsim_marl.engine.filling import fill
 from mtsim_marl.engine.matching import Book, match
 from mtsim_marl.engine.state import Market
 
-_ABOVE_ANY_PRICE = 1e300
-
 
 @compiled
 def open_auctions(clock: Struct, auctions: np.ndarray) -> None:
     clock.entry_count = 0
     for auction in auctions:
         auction.first_entry = -1
-        auction.buys = auction.sells = auction.net = 0
+        auction.volume = auction.excess = auction.net = 0
         auction.lowest_buy_limit, auction.highest_sell_limit = math.inf, 0.0
 
 
 @inlined
 def enter(clock: Struct, entries: np.ndarray, auctions: np.ndarray) -> None:
     """Put the next of the entries, which has been filled in, into its symbol's auction."""
-    entry = entries[clock.entry_count]
-    auction = auctions[entry.symbol]
-    entry.next, auction.first_entry = auction.first_entry, clock.entry_count
+    add_to_flow(entries[clock.entry_count], clock.entry_count, auctions)
+    note_limit(entries[clock.entry_count], auctions)
     clock.entry_count += 1
-    entry.filled = entry.steps
-    # Without a branch, since the processor cannot guess the side.
-    is_sell = (BUY - entry.side) // 2
-    bound = is_sell * _ABOVE_ANY_PRICE  # so that each limit counts on its own side only
-    auction.buys += entry.steps * (1 - is_sell)
-    auction.sells += entry.steps * is_sell
-    auction.lowest_buy_limit = min(auction.lowest_buy_limit, max(entry.limit, bound))
-    auction.highest_sell_limit = max(auction.highest_sell_limit, min(entry.limit, bound))
+
+
+@inlined
+def add_to_flow(entry: Struct, place: int, auctions: np.ndarray) -> None:
+    """The part of `enter` that an entry with no limit needs."""
+    auction, steps = auctions[entry.symbol], entry.steps
+    entry.next, auction.first_entry, entry.filled = auction.first_entry, place, steps
+    auction.volume += steps
+    auction.excess += entry.side * steps
+
+
+@inlined
+def note_limit(entry: Struct, auctions: np.ndarray) -> None:
+    auction = auctions[entry.symbol]
+    if entry.side == BUY:
+        auction.lowest_buy_limit = min(auction.lowest_buy_limit, entry.limit)
+    else:
+        auction.highest_sell_limit = max(auction.highest_sell_limit, entry.limit)
 
 
 @inlined
@@ -60,20 +68,31 @@ def clear(market: Market) -> None:
         if not (clock.has_resting and cut_conflicts(market)):
             break
         enter_again(clock, market.entries, market.auctions)
+    for symbol in range(len(market.auctions)):
+        if market.auctions[symbol].volume:
+            _set_terms(market.auctions[symbol], market.quotes[symbol])
     for place in range(clock.entry_count):
         entry = market.entries[place]
         if entry.filled > 0:
-            quote, auction = market.quotes[entry.symbol], market.auctions[entry.symbol]
-            price = fill_price(quote, entry.side, auction.price)
-            trade = trade_at(quote, price, auction.net, entry.side, entry.filled, entry.target)
-            fill(market, entry, trade, price)
+            terms = market.auctions[entry.symbol].terms[np.uint64(entry.side == SELL)]
+            trade = Trade(entry.side, entry.filled, entry.target, terms[1], terms[2], terms[3], 0.0)
+            fill(market, entry, trade, terms[0])
+
+
+@inlined
+def _set_terms(auction: Struct, quote: Struct) -> None:
+    """All buys trade on the same terms, and so do all sells."""
+    for place, side in enumerate((BUY, SELL)):
+        terms, price = auction.terms[place], fill_price(quote, side, auction.price)
+        trade = trade_at(quote, price, auction.net, side, 0, 0)
+        terms[0], terms[1], terms[2], terms[3] = price, trade.price, trade.spread, trade.impact_fee
 
 
 @inlined
 def _find_prices(market: Market) -> None:
     for symbol in range(len(market.auctions)):
         auction, quote = market.auctions[symbol], market.quotes[symbol]
-        auction.net = auction.buys - auction.sells
+        auction.net = auction.excess
         auction.price = dealer_price(quote, auction.net)
         dearest, cheapest = (
             fill_price(quote, BUY, auction.price),

@@ -3,11 +3,20 @@
 Each block of markets goes through all of it in turn, while its arrays are in the processor's cache.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mtsim_marl.compiling import atomic_add, atomic_swap, compiled, entry_point, pasted
+from mtsim_marl.compiling import (
+    atomic_add,
+    atomic_swap,
+    compiled,
+    deferred,
+    entry_point,
+    inlined,
+    knowing_length,
+    pasted,
+)
 from mtsim_marl.engine.allocation import SCRATCH_SPACING
 from mtsim_marl.engine.codes import AccountState, Status
 from mtsim_marl.engine.observing import (
@@ -18,12 +27,14 @@ from mtsim_marl.engine.observing import (
     observe,
     show_money,
 )
+from mtsim_marl.engine.orders import write_market
+from mtsim_marl.engine.pinning import Pinned, unpin
 from mtsim_marl.engine.prices.history import History
 from mtsim_marl.engine.records import record
 from mtsim_marl.engine.state import Markets
 from mtsim_marl.engine.step import PLAY, PLAYED, REPORTED, RESTART, has_paused, reset, step
 
-_NEXT, FIRST, END = range(3)  # in a share of the markets
+_NEXT, _FIRST, _END = range(3)  # in a share of the markets
 _BLOCK = 16
 _CACHE_LINE = 8  # numbers, so that threads do not contend for one
 
@@ -51,10 +62,25 @@ class Flags(NamedTuple):
     changes: np.ndarray  # [market, account] in net worth
 
 
-class Task(NamedTuple):
+class Work(NamedTuple):
+    """All that `advance` reads and writes. It gets them `Pinned`."""
+
+    markets: Markets
+    history: History
     commands: np.ndarray  # [market]
     shares: np.ndarray  # as from `divide`
-    fewest_live: int  # a market restarts when fewer of the seats in `Flags` are live
+    flags: Flags
+    now: Report
+    final: Report  # of the markets that have ended and restarted
+
+
+class Scene(NamedTuple):
+    """The same for `observe_all` and `play_and_observe`."""
+
+    markets: Markets
+    history: History
+    commands: np.ndarray
+    shown: Observations
 
 
 def lay_out_infos(markets: Markets, seats: int) -> Layout:
@@ -77,71 +103,130 @@ def advance_unseen(markets: Markets, history: History, command: int) -> None:
         Observations(*(np.empty(*part) for part in shown)),
         Infos(*(np.empty(*part) for part in infos)),
     )
-    task = Task(np.full(1, command, np.int8), divide(1, 1), 0)
-    advance(markets, history, task, new_flags(markets, 0), report, report, 0)
+    commands, flags = np.full(1, command, np.int8), new_flags(markets, 0)
+    work = Pinned(Work(markets, history, commands, divide(1, 1), flags, report, report))
+    advance(None, work.address, 0, 0)
 
 
 def divide(markets: int, threads: int) -> np.ndarray:
     """`[thread, next market, first and end]`. No market is next until its owner says so."""
     shares = np.zeros((threads, _CACHE_LINE), np.int64)
     bounds = np.linspace(0, markets, threads + 1).astype(int)
-    shares[:, _NEXT], shares[:, FIRST], shares[:, END] = markets, bounds[:-1], bounds[1:]
+    shares[:, _NEXT], shares[:, _FIRST], shares[:, _END] = markets, bounds[:-1], bounds[1:]
     return shares
 
 
 @entry_point
-def advance(
-    markets: Markets,
-    history: History,
-    task: Task,
-    flags: Flags,
-    now: Report,
-    final: Report,
-    own: int,
-) -> bool:
-    """Do a thread's own share, which has its orders, and then help with those that are open.
+def advance(batches: Any, address: int, fewest_live: int, own: int) -> bool:
+    """Do a thread's own share of the `Work`, and then help with the others.
 
-    False means that some logs need more room. Called again, it does what is left of the task.
+    `batches` are the parts of those of the first seats, or None. A market restarts when fewer than
+    `fewest_live` of the seats in `Flags` are live. False means that some logs need more room.
+    Called again, it does what is left.
     """
-    commands, shares, scratch, is_done = task.commands, task.shares, own * SCRATCH_SPACING, True
-    atomic_swap(shares[own], shares[own, FIRST])
+    work, is_done = unpin(address, Work), True
+    open_share(work.shares, own)
+    while True:
+        first, end = take_block(work.shares, own)
+        if first == end:
+            return is_done
+        if work.commands[first] == REPORTED:
+            continue
+        if batches is not None:
+            for index in range(first, end):
+                if work.commands[index] == PLAY:
+                    write_market(work.markets.orders, work.markets.seats, index, 0, batches)
+        play_block(address, fewest_live, first, end, own)
+        is_done &= work.commands[first] == REPORTED
+
+
+@inlined
+def open_share(shares: np.ndarray, own: int) -> None:
+    atomic_swap(shares[own], shares[own, _FIRST])
+
+
+@inlined
+def take_block(shares: np.ndarray, own: int) -> tuple[int, int]:
+    """The first and the end of some markets that no thread has taken. They are equal if none is."""
     for turn in range(len(shares)):
         share = shares[(own + turn) % len(shares)]
-        while True:
-            low = atomic_add(share, _BLOCK)
-            high = min(low + _BLOCK, share[END])
-            if low >= high:
-                break
-            if commands[low] == REPORTED:
-                continue
-            step(markets, history, commands, low, high, scratch)
-            if has_paused(commands[low:high]):
-                is_done = False
-                continue
-            for index in range(low, high):
-                command, commands[index] = commands[index], REPORTED
-                live = _set_flags(markets, flags, index, command == PLAYED)
-                has_ended = command == PLAYED and live < task.fewest_live
-                if has_ended:
-                    _report(markets, history, final, index, index + 1)
-                flags.restarted[index] = has_ended or command == RESTART
-                for seat in range(flags.live.shape[1] if flags.restarted[index] else 0):
-                    flags.truncated[index, seat] |= has_ended and flags.live[index, seat]
-                    flags.live[index, seat] = True
-            reset(markets, history, flags.restarted, low, high, scratch)
-            _report(markets, history, now, low, high)
-    return is_done
+        first = atomic_add(share, _BLOCK)
+        if first < share[_END]:
+            return first, min(first + _BLOCK, share[_END])
+    return 0, 0
+
+
+@inlined
+def play_block(address: int, fewest_live: int, first: int, end: int, own: int) -> None:
+    """It leaves all their commands at `REPORTED` or, if any market has paused, none."""
+    if _is_bare(unpin(address, Work).markets):
+        _play_bare_block(address, fewest_live, first, end, own * SCRATCH_SPACING)
+    else:
+        _play_any_block(address, fewest_live, first, end, own * SCRATCH_SPACING)
+
+
+@inlined
+def _is_bare(markets: Markets) -> bool:
+    """With one position in a symbol, and no log: as in most training."""
+    return markets.positions.shape[3] == 1 and markets.events.shape[1] == 0
+
+
+@deferred
+def _play_bare_block(address: int, fewest_live: int, first: int, end: int, scratch: int) -> None:
+    """The same rules, compiled again. The compiler then leaves out a tenth of the work."""
+    work = unpin(address, Work)
+    markets = knowing_length(knowing_length(work.markets, "positions", 1), "events", 0)
+    step(markets, work.history, work.commands, first, end, scratch)
+    _finish_block(Work(markets, *work[1:]), fewest_live, first, end, scratch)
+
+
+@deferred
+def _play_any_block(address: int, fewest_live: int, first: int, end: int, scratch: int) -> None:
+    work = unpin(address, Work)
+    _step_any(work.markets, work.history, work.commands, first, end, scratch)
+    _finish_block(work, fewest_live, first, end, scratch)
+
+
+@deferred  # so that its two callers share one copy of its machine code
+def _step_any(
+    markets: Markets, history: History, commands: np.ndarray, first: int, end: int, scratch: int
+) -> None:
+    step(markets, history, commands, first, end, scratch)
+
+
+@compiled
+def _finish_block(work: Work, fewest_live: int, first: int, end: int, scratch: int) -> None:
+    markets, history, commands, _, flags, now, final = work
+    if has_paused(commands[first:end]):
+        return
+    for index in range(first, end):
+        command, commands[index] = commands[index], REPORTED
+        live = _set_flags(markets, flags, index, command == PLAYED)
+        has_ended = command == PLAYED and live < fewest_live
+        if has_ended:
+            _report(markets, history, final, index, index + 1)
+        flags.restarted[index] = has_ended or command == RESTART
+        for seat in range(flags.live.shape[1] if flags.restarted[index] else 0):
+            flags.truncated[index, seat] |= has_ended and flags.live[index, seat]
+            flags.live[index, seat] = True
+    reset(markets, history, flags.restarted, first, end, scratch)
+    _report(markets, history, now, first, end)
 
 
 @entry_point
-def play_and_observe(
-    markets: Markets, history: History, commands: np.ndarray, shown: Observations
-) -> bool:
+def observe_all(address: int) -> None:
+    markets, history, _, shown = unpin(address, Scene)
+    observe(markets, history, shown, 0, len(shown.clock))
+
+
+@entry_point
+def play_and_observe(address: int) -> bool:
     """`advance` with no flags or report, for one market with no seat outside.
 
     False means the same. When it has finished, it leaves the command at `PLAY` for the next cycle.
     """
-    step(markets, history, commands, 0, 1, 0)
+    markets, history, commands, shown = unpin(address, Scene)
+    _step_any(markets, history, commands, 0, 1, 0)
     if has_paused(commands):
         return False
     commands[0] = PLAY

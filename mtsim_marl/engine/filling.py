@@ -24,16 +24,22 @@ def fill(market: Market, entry: Struct, trade: Trade, price: float) -> None:
         book(account, slots, quote, trade, log)
     else:
         _fill_with_terms(market, entry, trade, price)
-    value = value_of(quote, trade.steps, trade.price + trade.side * trade.spread)
-    commission = commission_on(market.tiers, quote, trade.steps, value)
-    if commission > 0:
-        pay(account, EventKind.COMMISSION.value, -commission, log)
+    commission = _charge(account, quote, trade, market.tiers, log) if len(market.tiers) else 0.0
     if market.rules.has_roles:
         each = trade.side * (trade.price - quote.price) + exit_cost(trade)
         cost = value_of(quote, trade.steps, each) + commission
         market.assignments[entry.account, entry.symbol].costs += cost
     if entry.cause == Cause.BATCH:
         _answer(market.orders[np.uint32(entry.seat), entry.row], entry, trade, quote, price)
+
+
+@compiled
+def _charge(account: Struct, quote: Struct, trade: Trade, tiers: np.ndarray, log: Log) -> float:
+    value = value_of(quote, trade.steps, trade.price + trade.side * trade.spread)
+    commission = commission_on(tiers, quote, trade.steps, value)
+    if commission > 0:
+        pay(account, EventKind.COMMISSION.value, -commission, log)
+    return commission
 
 
 @compiled

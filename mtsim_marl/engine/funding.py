@@ -17,11 +17,9 @@ from mtsim_marl.engine.accounting import (
     weigh,
 )
 from mtsim_marl.engine.booking import book_on_trial, copy_positions
-from mtsim_marl.engine.codes import BUY, BUY_STOCK, MARKET
+from mtsim_marl.engine.codes import BUY
 from mtsim_marl.engine.dealer import dealer_price, meets_quote, quoted_price, trade_at
 from mtsim_marl.engine.state import Market
-
-_SAFETY = 1.001  # far more than rounding could add to the sums of `forecast`
 
 
 class Stake(NamedTuple):
@@ -129,24 +127,6 @@ def _more_at_stop(account: Struct, quote: Struct, steps: int, stop: float) -> fl
         return value_of(quote, steps, rise)
     share = quote.buy_margin_share if quote.margin_follows_price else 0.0
     return margin_at(account, quote, steps, rise) * share
-
-
-@inlined
-def most_cost(account: Struct, quote: Struct, order: Struct, tiers: np.ndarray) -> float:
-    """No less than `forecast` takes for a plain order that is its account's only one in a symbol.
-
-    It is as if all of it opened a position, at the worst price that it could get alone.
-    """
-    steps = order.volume * quote.steps_per_lot  # unrounded, which the processor has sooner
-    loss = quote.impact * steps + (2 * quote.half_spread + abs(quote.displacement))
-    # The last factor is 1 for a sell and 0 for a buy, which saves a branch.
-    limit_if_selling = min(order.limit, MARKET) * (order.operation - BUY_STOCK)
-    dearest = max(quote.mid, limit_if_selling) + loss
-    size = steps * (quote.step_size * quote.rate)
-    cost = size * loss + margin_at(account, quote, steps, dearest)
-    if len(tiers):
-        cost += dearest_commission(tiers, quote, steps, size * dearest * _SAFETY)
-    return cost * _SAFETY
 
 
 @inlined

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtsim_marl.compiling import Struct, compiled, entry_point, inlined, pasted
+from mtsim_marl.compiling import Struct, compiled, inlined, pasted
 from mtsim_marl.engine.accounting import (
     free_margin,
     net_steps,
@@ -75,16 +75,20 @@ def lay_out_observations(markets: Markets, seats: int, kind: str, resting: bool)
     return [*layout, ((count,), record(time="i8", bar="i8"))]
 
 
-@entry_point
-def observe_all(markets: Markets, history: History, shown: Observations) -> None:
-    observe(markets, history, shown, 0, len(shown.clock))
+def in_brief(layout: Layout) -> Layout:
+    """The same with no bars in the window, and no seats."""
+    return [
+        ((shape[0], 0, *shape[2:]) if name in ("window", *PRIVATE_PARTS) else shape, kind)
+        for name, (shape, kind) in zip(Observations._fields, layout, strict=True)
+    ]
 
 
 @compiled
 def observe(markets: Markets, history: History, shown: Observations, first: int, end: int) -> None:
     for index in range(first, end):
         market = market_at(markets, index, 0)
-        _show_window(market.window, market.clock.tick, shown.window[index])
+        if shown.window.size:
+            _show_window(market.window, market.clock.tick, shown.window[index])
         _show_quotes(market.quotes, shown.quotes[index])
         _show_clock(market, history, shown.clock[index])
         shown.moment[index].time, shown.moment[index].bar = market.clock.time, market.clock.bar

@@ -3,9 +3,8 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import literal_unroll
 
-from mtsim_marl.compiling import Struct, brief_entry_point, compiled, entry_point, inlined, prefetch
+from mtsim_marl.compiling import Struct, compiled, entry_point, inlined, prefetch
 from mtsim_marl.engine.codes import MODIFY
 from mtsim_marl.engine.records import record
 
@@ -32,7 +31,6 @@ PLAIN_FIELDS = 4
 _ANSWER = {"status": "i8", "filled": "f8", "fill_price": "f8", "placed_id": "i8"}
 ORDER = record(**_ANSWER, **dict.fromkeys(FIELDS, "f8"))
 _SENT = len(_ANSWER)  # where those fields begin
-_WIDTH = ORDER.itemsize // 8
 _LIMIT, _STOP, _UNTIL = (_SENT + list(FIELDS).index(name) for name in ("limit", "stop", "until"))
 
 
@@ -83,25 +81,33 @@ def _restore_decimals(order: np.ndarray) -> None:
 
 
 @inlined
-def _write(
-    numbers: np.ndarray, seat: Struct, count: int, ends_day: bool, columns: Any, start: int
-) -> None:
-    """Give a seat the batch that lies in the columns from `start`, unless it was not asked.
-
-    `numbers` are the seat's orders as floats, end to end.
-    """
+def open_batch(seat: Struct, orders: np.ndarray, count: int, ends_day: bool) -> bool:
+    """Begin a seat's batch of plain orders, each of which needs `fill_in`. False if not asked."""
     if not seat.is_asked:
-        return
+        return False
     if not seat.is_plain:  # so that plain orders need write no more than their own fields
-        numbers[:] = 0.0
+        orders.view(np.float64)[:] = 0.0
     seat.order_count, seat.ends_day, seat.is_plain = count, ends_day, True
-    for row in range(count):
-        order, at = numbers[np.uint64(row * _WIDTH) :], np.uint64(start + row)
-        for field in range(_SENT):
-            order[field] = 0.0
-        order[_SENT], order[_SENT + 1] = columns[0].flat[at], columns[1].flat[at]
-        order[_SENT + 2], order[_SENT + 3] = columns[2].flat[at], columns[3].flat[at]
+    return True
+
+
+@inlined
+def fill_in(order: Struct, symbol: float, operation: float, volume: float, limit: float) -> None:
+    order.status, order.filled, order.fill_price, order.placed_id = 0, 0.0, 0.0, 0
+    order.symbol, order.operation, order.volume, order.limit = symbol, operation, volume, limit
+
+
+@inlined
+def _write(
+    seat: Struct, orders: np.ndarray, count: int, ends_day: bool, columns: Any, start: int
+) -> None:
+    """Give a seat the batch that lies in the columns from `start`."""
+    for row in range(count if open_batch(seat, orders, count, ends_day) else 0):
+        at = np.uint64(start + row)
+        symbol, operation = columns[0].flat[at], columns[1].flat[at]
+        fill_in(orders[row], symbol, operation, columns[2].flat[at], columns[3].flat[at])
         if len(columns) > PLAIN_FIELDS:
+            order = orders[row : row + 1].view(np.float64)
             for extra, column in enumerate(columns[4:]):
                 order[_SENT + PLAIN_FIELDS + extra] = column.flat[at]
                 seat.is_plain &= column.flat[at] == 0
@@ -109,30 +115,21 @@ def _write(
                 _restore_decimals(order)
 
 
-@entry_point
-def write_batches(
-    orders: np.ndarray, seats: np.ndarray, first_seat: int, first: int, end: int, *batches: Any
+@inlined
+def write_market(
+    orders: np.ndarray, seats: np.ndarray, market: int, first_seat: int, batches: Any
 ) -> None:
-    """The parts of some `Batches`, for the markets from `first` up to `end`."""
+    """`batches` are the parts of some `Batches`, for the seats from this one on."""
     counts, ends_day, columns = batches
-    numbers, rows = orders.view(np.float64), columns[0].shape[2]
-    for market in range(first, end):
-        prefetch(orders[min(market + 2, end - 1)], orders.itemsize)
-        for place in range(counts.shape[1]):
-            seat, start = first_seat + place, (market * counts.shape[1] + place) * rows
-            count, vote = counts[market, place], ends_day[market, place] != 0
-            _write(numbers[market, seat], seats[market, seat], count, vote, columns, start)
+    own_orders, own_seats = orders[market, first_seat:], seats[market, first_seat:]
+    prefetch(orders[min(market + 2, len(orders) - 1)], orders.itemsize)
+    for place in range(counts.shape[1]):
+        start = (market * counts.shape[1] + place) * columns[0].shape[2]
+        count, vote = counts[market, place], ends_day[market, place] != 0
+        _write(own_seats[place], own_orders[place], count, vote, columns, start)
 
 
-@brief_entry_point
-def write_batch(
-    numbers: np.ndarray, seats: np.ndarray, seat: int, count: int, ends_day: int, columns: Any
-) -> bool:
-    """For one seat of the first market, whose orders are `numbers`. False if the batch is unfit."""
-    rows = numbers.shape[2] // _WIDTH
-    is_fit = 0 <= count <= rows and 0 <= ends_day <= 1
-    for column in literal_unroll(columns):
-        is_fit &= len(column) == rows
-    if is_fit:
-        _write(numbers[0, seat], seats[0, seat], count, ends_day != 0, columns, 0)
-    return is_fit
+@entry_point
+def write_batches(orders: np.ndarray, seats: np.ndarray, first_seat: int, *batches: Any) -> None:
+    for market in range(len(orders)):
+        write_market(orders, seats, market, first_seat, batches)

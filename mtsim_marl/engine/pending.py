@@ -13,6 +13,8 @@ from mtsim_marl.engine.codes import (
     CLOSE_SLOT,
     MARKET,
     MODIFY,
+    NET,
+    OPEN_ONLY,
     SELL,
     UNTIL_DAY_ENDS,
     Cause,
@@ -186,4 +188,18 @@ def _protect(market: Market, account: Struct, order: Struct) -> Status:
         position.trail, position.seat = _changed(position.trail, order.trail), market.clock.seat
         follow(position, quoted_price(quote, -side_of(position)))
     account.has_levels = market.clock.has_resting = True
+    if order.target in (NET, OPEN_ONLY, CLOSE_SLOT + market.positions.shape[2] - 1):
+        _protect_additions(market, account, symbol)
     return Status.DONE
+
+
+@compiled
+def _protect_additions(market: Market, account: Struct, symbol: int) -> None:
+    """An earlier order of this batch that adds to the position would take the new levels away."""
+    position = market.positions[account.number, symbol, -1]  # only the last slot is added to
+    for entry in market.entries[account.first_entry : market.clock.entry_count]:
+        if entry.symbol == symbol and entry.side * position.steps > 0:
+            if entry.is_plain:
+                entry.is_plain = entry.is_doubtful = entry.only_closes = False
+                entry.oco = entry.level = 0.0
+            entry.sl, entry.tp, entry.trail = position.sl, position.tp, position.trail

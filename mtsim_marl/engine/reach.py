@@ -18,7 +18,8 @@ from mtsim_marl.engine.state import Market
 def find_reach(market: Market, history: History) -> None:
     """It must follow the admission of the new orders."""
     for auction in market.auctions:
-        auction.most_bought, auction.most_sold = auction.buys, auction.sells
+        auction.most_bought = (auction.volume + auction.excess) // 2
+        auction.most_sold = (auction.volume - auction.excess) // 2
     _set_bounds(market, history)
     for account in market.accounts:
         if has_any_in_reach(market, account):

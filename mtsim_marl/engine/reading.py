@@ -35,14 +35,14 @@ _MOST_EXACT = 2.0**53
 
 @inlined
 def is_trade(order: Struct) -> bool:
-    return bool((order.operation == BUY_STOCK) | (order.operation == SELL_STOCK))
+    """In one test, since the processor cannot guess the side."""
+    return bool(abs(order.operation - (BUY_STOCK + SELL_STOCK) / 2) == 0.5)
 
 
 @inlined
-def is_plain_trade(order: Struct, symbols: int) -> bool:
-    """A buy or a sell of a given volume. It is one test, which NaN fails too."""
-    is_plain = is_trade(order) & (order.limit >= 0) & (order.volume > 0)
-    return bool(is_plain) and 0 <= order.symbol < symbols
+def takes_any_price(limit: float) -> bool:
+    """At 0, or at MARKET or more: in one test, since the processor cannot guess which."""
+    return limit * (limit - MARKET) >= 0
 
 
 @inlined
@@ -103,8 +103,7 @@ def _check_terms(order: Struct) -> Status:
 @inlined
 def read_limit(quote: Struct, side: int, limit: float) -> float:
     """A limit that float32 cannot tell from the bid, the ask or the mid is that price."""
-    # At 0, or at MARKET or more: in one test, since the processor cannot guess the side.
-    if limit * (limit - MARKET) >= 0:
+    if takes_any_price(limit):
         return math.inf if (side == BUY) & (limit > 0) else 0.0
     for price in (quoted_price(quote, side), quote.mid, quoted_price(quote, -side)):
         if np.float32(limit) == np.float32(price):

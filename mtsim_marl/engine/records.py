@@ -249,12 +249,13 @@ ENTRY = record(
 
 AUCTION = record(
     first_entry="i8",
-    buys="i8",
-    sells="i8",
+    volume="i8",  # the steps that all entries ask for...
+    excess="i8",  # ...and the buys less the sells
     lowest_buy_limit="f8",
     highest_sell_limit="f8",
     net="i8",
     price="f8",
+    terms="(2,4)f8",  # [buys and sells, the price paid and then the three parts of a `Trade`'s]
     most_bought="f8",  # these four bound the flow and the quotes, for orders that rest
     most_sold="f8",
     lowest="f8",
@@ -265,6 +266,9 @@ AUCTION = record(
 # What the account being admitted has asked of one symbol so far.
 INTENT = record(
     screened="i8",  # the last account whose batch was screened for it
+    most_steps="i8",  # these three are for screening too. An order of n steps costs at most...
+    cost="f8",  # ...n * (cost + n * cost_growth)
+    cost_growth="f8",
     account="i8",
     sellable="i8",  # with no shorts: what is left of the holding that it began with
     buys="i8",  # at or through the quote

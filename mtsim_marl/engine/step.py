@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mtsim_marl.compiling import CACHE_LINE, Struct, compiled, deferred, inlined, pasted, prefetch
+from mtsim_marl.compiling import CACHE_LINE, Struct, compiled, inlined, pasted, prefetch
 from mtsim_marl.engine.accounting import net_worth
 from mtsim_marl.engine.admission import admit
 from mtsim_marl.engine.auction import clear, open_auctions
@@ -59,7 +59,7 @@ def _mini_step(market: Market, history: History, is_first: bool, is_last: bool) 
         tidy(market)  # expire orders, and move trailing stops
 
 
-@deferred  # so that its two callers share one copy of its machine code
+@compiled
 def step(
     markets: Markets, history: History, commands: np.ndarray, first: int, end: int, scratch: int
 ) -> None:

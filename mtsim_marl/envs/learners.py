@@ -1,7 +1,7 @@
 """The batched and the PettingZoo market, as a learner sees them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -9,10 +9,13 @@ from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 from pettingzoo.utils.wrappers import BaseParallelWrapper
 
+from mtsim_marl.compiling import call_unchecked
 from mtsim_marl.envs.parallel import MarketEnv
 from mtsim_marl.envs.spaces import box, for_all_seats
 from mtsim_marl.envs.vector import Step, VectorMarket
 from mtsim_marl.errors import InputError
+from mtsim_marl.learning import direct
+from mtsim_marl.learning.actions import as_shares
 from mtsim_marl.learning.interface import Interface
 from mtsim_marl.learning.kernels import MOST
 from mtsim_marl.learning.rewards import Rewards
@@ -90,6 +93,8 @@ class LearningMarkets(VectorEnv):
         self.single_observation_space = self.units.observation_space()
         self.single_action_space = self.units.action_space()
         self._rewards, self._memory = rewards, Memory(market.num_envs)
+        self._accounts = np.array(self.setup.roster.account_of[: units.agents], np.uint32)
+        self._is_direct = units.is_plain
 
     @cached_property
     def observation_space(self) -> spaces.Space:  # type: ignore[override]
@@ -142,20 +147,42 @@ class LearningMarkets(VectorEnv):
     def step(self, actions: Any, restarting: np.ndarray | None = None) -> Step:
         market, units, was_live = self.market, self.units, self.market.live
         values = units.check(actions, was_live.shape, "actions")
-        final = market.play(units.batches(values, self.runtime.report.observations), restarting)
+        shown, learners = self.runtime.report.observations, self._learners()
+        if learners is None:
+            final = market.play(units.batches(values, shown), restarting)
+        else:
+            given = learners, as_shares(values, units.interface.exposure), shown.quotes
+            final = market.play(partial(call_unchecked, direct.advance, *given), restarting)
         flags, infos = self.runtime.flags, market.infos(final)
         if final:  # before the same markets' next episodes are seen
             features = own_features(final.observations, self.setup)
             flat = units.observe(final.observations, features, self._memory, flags.restarted)
             infos["final_obs"] = units.shaped(flat)
         ends = flags.terminated.copy(), flags.truncated.copy()
-        return self._observe(), self._rewards(self.runtime.rewards) * was_live, *ends, infos
+        seen = self._observe() if learners is None else self._observe_restarted(learners)
+        return seen, self._rewards(self.runtime.rewards) * was_live, *ends, infos
 
     def close_extras(self, **kwargs: Any) -> None:
         self.market.close()
 
     def _observe(self) -> Observation:
         self._whole = _observe(self.runtime, self.units, self._memory)
+        return self.units.shaped(self._whole)
+
+    def _learners(self) -> direct.Learners | None:
+        """For the direct path, with a new array for their observations. None if it cannot serve."""
+        if not self._is_direct:
+            return None
+        out = np.empty((self.num_envs, self.units.agents, self.units.size), np.float32)
+        kept = self.units.kept_in(self._memory)
+        return direct.Learners(self.units.contracts, self._accounts, kept, out)
+
+    def _observe_restarted(self, learners: direct.Learners) -> Observation:
+        """The others were observed as they played."""
+        if (restarted := self.runtime.flags.restarted).any():
+            self._memory.forget(restarted)
+            call_unchecked(direct.observe, learners, restarted, self.runtime.work_address)
+        self._whole = learners.out
         return self.units.shaped(self._whole)
 
 

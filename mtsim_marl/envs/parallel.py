@@ -1,6 +1,7 @@
 """The market as a PettingZoo environment."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -10,13 +11,13 @@ from pettingzoo import ParallelEnv
 from mtsim_marl.agents.actions import read_actions
 from mtsim_marl.agents.lineup import Agents, AnyAgent, as_array_agents, seat_opponents
 from mtsim_marl.agents.turn import Turn
-from mtsim_marl.engine.observing import QUOTE_FIELDS
 from mtsim_marl.engine.orders import Batches
-from mtsim_marl.envs.quick_actions import write_quickly
+from mtsim_marl.envs.quick_actions import QuickReader
+from mtsim_marl.envs.reporting import Reporter
 from mtsim_marl.envs.spaces import ActionSpace, Sizer, observation_space, state_space
 from mtsim_marl.errors import InputError
 from mtsim_marl.market.checks import check_count, check_seed
-from mtsim_marl.market.observations import observation_parts, order_infos, own_features, state_of
+from mtsim_marl.market.observations import state_of
 from mtsim_marl.market.runtime import Runtime
 from mtsim_marl.market.settings import LIMITS, RENDER_MODES, STEPS_PER_SECOND
 from mtsim_marl.market.setup import Setup
@@ -59,19 +60,8 @@ class MarketEnv(ParallelEnv):
         self._max_cycles = self.settings.max_cycles
         self._seeds: np.random.Generator | None = None
         self._sizer = Sizer(setup)
-        # The observations end to end, as one record, from which a copy is quickly cut into parts.
-        shown = self.runtime.report.observations
-        self._further_keys: tuple[str, ...] = (
-            ("levels", "pending") if self.settings.order_fields else ()
-        )
-        self._further_keys += ("mandate",) * bool(setup.roles)
-        parts = observation_parts(shown, setup) | {
-            "features": shown.window.view("f4"),
-            "quotes": shown.quotes,
-        }
-        keys = ("features", "quotes", "clock", "account", "positions", *self._further_keys)
-        self._layout = np.dtype([(key, parts[key].dtype, parts[key].shape[1:]) for key in keys])
-        self._keys: dict[str, Any] = dict.fromkeys(observation_space(setup))
+        keys = [*ActionSpace(setup, np.array(0), self._sizer)]
+        self._reader = QuickReader(keys, len(self.possible_agents), self.settings.batch_rows)
         self._action_spaces: dict[str, ActionSpace] = {}
         self._observation_spaces: dict[str, spaces.Dict] = {}
         self._log_writer: LogWriter | None = None
@@ -79,7 +69,13 @@ class MarketEnv(ParallelEnv):
         self.state_space = state_space(setup)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_screen": None}
+        state = {**vars(self), "_screen": None}
+        state.pop("_reporter", None)
+        return state
+
+    @cached_property
+    def _reporter(self) -> Reporter:
+        return Reporter(self.runtime)
 
     @property
     def max_cycles(self) -> int | None:
@@ -131,7 +127,7 @@ class MarketEnv(ParallelEnv):
         self._log_writer = LogWriter(self.runtime) if self.render_mode else None
         if self.render_mode == "human":
             self._show(waits=False)
-        observations, _, infos = self._report()
+        observations, _, infos = self._reporter.report(self._live_names)
         return observations, infos
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
@@ -141,16 +137,16 @@ class MarketEnv(ParallelEnv):
         if not isinstance(actions, dict) and not isinstance(actions, Mapping):
             raise InputError(f"Actions come in a dict by agent, not as {type(actions).__name__}.")
         is_everyone = [*actions] == self.possible_agents
-        is_written = is_everyone and write_quickly(actions.values(), runtime.markets)
-        return self.play(None if is_written else read_actions(actions, runtime))
+        batches = self._reader.read(actions.values()) if is_everyone else None
+        return self.play(batches or read_actions(actions, runtime))
 
-    def play(self, batches: Batches | None) -> tuple[dict[str, Any], ...]:
+    def play(self, batches: Batches) -> tuple[dict[str, Any], ...]:
         """`step`, for wrappers that make the agents' batches themselves."""
         runtime, flags = self.runtime, self.runtime.flags
         if not self.agents:
             return {}, {}, {}, {}, {}
         runtime.step(batches, runtime.ask() if runtime.agents else None)
-        observations, rewards, infos = self._report()
+        observations, rewards, infos = self._reporter.report(self._live_names)
         terminations = dict.fromkeys(rewards, False)
         truncations = terminations.copy()
         if flags.live.tobytes().count(1) < len(rewards):
@@ -209,48 +205,3 @@ class MarketEnv(ParallelEnv):
         snapshot = self._snapshot()
         self._screen = self._screen or Screen(snapshot, self.metadata["render_fps"])
         self._screen.show(snapshot, waits)
-
-    def _report(self) -> tuple[dict[str, Any], ...]:
-        """Observations, rewards and infos. Agents share the public arrays, so all are read-only."""
-        shown, (money, statuses, filled, prices) = self.runtime.report
-        copy = np.ndarray((), self._layout, b"".join(shown))  # type: ignore[arg-type]
-        quotes, shared = copy["quotes"], self._keys.copy()
-        shared["features"], shared["clock"] = copy["features"], copy["clock"]
-        for key in QUOTE_FIELDS:
-            shared[key] = quotes[key]
-        if (features := own_features(shown, self.setup)) is not None:
-            features.flags.writeable = False
-            shared["features"] = features[0]
-        time, (earned,) = shown.moment["time"].item(), self.runtime.flags.reward.tolist()
-        by_row = statuses[0].copy(), filled[0].copy(), prices[0].copy()
-        private = money.tolist()[0], copy["account"], copy["positions"], *by_row
-        seats = zip(self._live_names, earned, *private, strict=False)
-
-        observations, rewards, infos = {}, {}, {}
-        for agent, reward, figures, account, positions, status, fills, fill_prices in seats:
-            if agent is None:
-                continue
-            rewards[agent] = reward
-            own = observations[agent] = shared.copy()
-            own["account"], own["positions"] = account, positions
-            balance, equity, margin, free_margin, net_worth = figures
-            infos[agent] = {
-                "time": time,
-                "balance": balance,
-                "equity": equity,
-                "margin": margin,
-                "free_margin": free_margin,
-                "net_worth": net_worth,
-                "status": status,
-                "filled": fills,
-                "fill_price": fill_prices,
-            }
-        if self._further_keys:
-            added = (
-                order_infos(self.runtime.markets, statuses) if self.settings.order_fields else {}
-            )
-            for agent, own in observations.items():
-                seat = self.seat_of(agent)
-                own |= {key: copy[key][seat] for key in self._further_keys}
-                infos[agent] |= {key: part[0, seat] for key, part in added.items()}
-        return observations, rewards, infos

@@ -20,7 +20,7 @@ from mtsim_marl.envs.spaces import ActionSpace, Sizer, for_all_seats, observatio
 from mtsim_marl.errors import InputError
 from mtsim_marl.market.checks import check_count, check_seed
 from mtsim_marl.market.observations import observation_parts, order_infos, state_of
-from mtsim_marl.market.runtime import Runtime
+from mtsim_marl.market.runtime import Advance, Runtime
 
 MOST_MARKETS = 1_000_000
 MOST_THREADS = 1024
@@ -160,13 +160,18 @@ class VectorMarket(VectorEnv):
         )
         self._size_samples()
 
-    def play(self, batches: Batches, restarting: np.ndarray | None = None) -> Report | None:
-        """`step`, for wrappers. Returns the last state of any markets that ended and restarted."""
+    def play(
+        self, batches: Batches | Advance, restarting: np.ndarray | None = None
+    ) -> Report | None:
+        """`step`, for wrappers. Returns the last state of any markets that ended and restarted.
+
+        One that brings its own `Advance` reads the state itself, and gets a brief report.
+        """
         runtime = self.runtime
         runtime.check_begun()
         restarting = None if restarting is None else self._mask("restarting", restarting)
         driven = runtime.ask(restarting) if runtime.agents else None
-        runtime.renew_report()
+        runtime.renew_report(is_brief=not isinstance(batches, Batches))
         runtime.step(batches, driven, restarting)
         self._size_samples()
         has_ended = restarting is None and runtime.flags.restarted.any()

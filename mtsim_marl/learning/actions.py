@@ -5,7 +5,7 @@ import numpy as np
 from mtsim_marl.compiling import call_unchecked
 from mtsim_marl.engine.codes import ALL, BUY_STOCK, CANCEL, MARKET, SELL_STOCK
 from mtsim_marl.engine.observing import Observations
-from mtsim_marl.engine.orders import FIELDS, Batches
+from mtsim_marl.engine.orders import FIELDS, ORDER, PLAIN_FIELDS, Batches
 from mtsim_marl.learning import kernels
 from mtsim_marl.learning.kernels import Contracts
 
@@ -14,16 +14,21 @@ QUOTE_ROWS = 3  # for a symbol: cancel, bid and offer
 COLUMNS = {name: number for number, name in enumerate(FIELDS)}
 
 
+def as_shares(values: np.ndarray, exposure: float) -> np.ndarray:
+    """Of buying power."""
+    return np.asarray(np.multiply(values, exposure, dtype=np.float32, order="C"))
+
+
 def to_exposures(
     values: np.ndarray, exposure: float, shown: Observations, contracts: Contracts
 ) -> Batches:
     """A market order for each symbol, towards a share of buying power."""
-    shares = np.multiply(values, exposure, dtype=np.float32, order="C")
+    shares = as_shares(values, exposure)
     counts = np.full(shares.shape[:2], shares.shape[2], np.int64)
-    columns = tuple(np.empty(shares.shape, kind) for kind in ("i8", "i8", "f8", "f4"))
-    batches = Batches(counts, 0 * counts, columns)
-    call_unchecked(kernels.reach_exposures, shares, shown, contracts, batches)
-    return batches
+    orders = np.empty(shares.shape, ORDER)
+    call_unchecked(kernels.reach_from_shown, shares, shown, contracts, orders)
+    columns = np.array([orders[field] for field in list(FIELDS)[:PLAIN_FIELDS]])
+    return Batches(counts, 0 * counts, columns)
 
 
 def by_schedule(values: np.ndarray, _: float, shown: Observations, contracts: Contracts) -> Batches:

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtsim_marl.compiling import compiled, entry_point, inlined
+from mtsim_marl.compiling import Struct, by_field, compiled, entry_point, inlined
+from mtsim_marl.engine.accounting import net_worth
 from mtsim_marl.engine.codes import BUY_STOCK, MARKET, SELL_STOCK
-from mtsim_marl.engine.observing import Observations
-from mtsim_marl.engine.orders import Batches
+from mtsim_marl.engine.observing import WINDOW_FIELDS, Observations
+from mtsim_marl.engine.orders import fill_in
 
 MARKET_FIELDS = ("volatility", "spread", "tradable")
 OWN_FIELDS = ("exposure", "profit", "others_flow")
@@ -20,6 +21,7 @@ CLOCK_FIELDS = ("of_day", "of_episode")
 MOST = 5.0  # every value is clipped to this size
 MOST_GROSS_EXPOSURE = 0.95  # the rest of the buying power is for spread and impact
 
+_OPEN = WINDOW_FIELDS.index("open")
 _USUAL_LOG_VOLATILITY = -6.5  # about 0.15% a bar
 _PER_TENTH = 10.0  # a tenth of the starting net worth reads as 1
 _PER_FLOW = 20.0  # and so does a flow of a twentieth of the starting buying power
@@ -41,60 +43,91 @@ class Contracts(NamedTuple):
     allow_short: np.ndarray  # [agent]
 
 
-@entry_point
-def observe_relative(
-    shown: Observations, contracts: Contracts, kept: Kept, chosen: np.ndarray, out: np.ndarray
-) -> None:
-    """For the chosen markets, write the public fields and then each agent's own."""
-    _, window, symbols = shown.window.shape
-    public_size = (window + len(MARKET_FIELDS)) * symbols + len(CLOCK_FIELDS)
-    for market in range(len(out)):
-        if not chosen[market]:
-            continue
-        clock, quotes, first = shown.clock[market], shown.quotes[market], out[market, 0]
-        is_new, time = kept.steps[market] == 0, shown.moment[market].time
-        has_moved, kept.time[market] = is_new or time != kept.time[market], time
-        if is_new:
-            kept.steps[market] = clock.steps_left
-        _show_prices(shown.window[market], quotes, first)
-        steps_today = clock.step_of_day + clock.steps_left_today
-        first[public_size - 2] = 2 * clock.step_of_day / steps_today - 1
-        first[public_size - 1] = 1 - 2 * clock.steps_left / kept.steps[market]
+class Sight(NamedTuple):
+    """One market. Its window, accounts and positions are either as shown, or the engine's own."""
 
-        for agent in range(out.shape[1]):
-            row, account = out[market, agent], shown.accounts[market, agent]
-            if agent:
-                _copy(first[:public_size], row)
-            if is_new:
-                kept.worth[market, agent] = account.net_worth
-            per_worth = 1 / kept.worth[market, agent]
-            per_power = per_worth / contracts.leverage[agent]
-            before, flows = kept.positions[market, agent], kept.flows[market, agent]
-            positions, own = shown.positions[market, agent], row[public_size:]
-            for symbol in range(symbols):
-                position, quote = _net_volume(positions[symbol]), quotes[symbol]
-                if has_moved:
-                    flows[symbol] = position - before[symbol]
-                before[symbol] = position
-                others_flow = (quote.flow - flows[symbol]) * quote.lot_value * per_power
-                own[0] = _clip(2 * position * quote.lot_value * per_power)
-                own[1] = _clip(_profit(positions[symbol]) * per_worth * _PER_TENTH)
-                own[2] = _clip(others_flow * _PER_FLOW)
-                own = own[len(OWN_FIELDS) :]
-            own[0] = _clip((account.net_worth * per_worth - 1) * _PER_TENTH)
-            own[1] = _clip(account.margin / max(account.equity, 1e-9))
+    window: np.ndarray  # [bar, symbol, close and open], as a ring...
+    oldest: int  # ...that begins here
+    quotes: np.ndarray  # these three as shown
+    clock: Struct
+    time: int
+    accounts: np.ndarray
+    positions: np.ndarray  # [account, symbol, slot]
+    places: np.ndarray  # [agent] among those accounts
+
+
+@entry_point
+def observe_shown(
+    shown: Observations,
+    window: np.ndarray,
+    seats: np.ndarray,
+    contracts: Contracts,
+    kept: Kept,
+    chosen: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for market in range(len(out)):
+        if chosen[market]:
+            public = shown.quotes[market], shown.clock[market], shown.moment[market].time
+            private = shown.accounts[market], shown.positions[market], seats
+            sight = Sight(window[market], 0, *public, *private)
+            observe_market(sight, contracts, kept, market, out[market])
 
 
 @compiled
-def _show_prices(window: np.ndarray, quotes: np.ndarray, row: np.ndarray) -> None:
+def observe_market(
+    sight: Sight, contracts: Contracts, kept: Kept, market: int, out: np.ndarray
+) -> None:
+    """Write the public fields, and then each agent's own."""
+    clock, quotes, first = sight.clock, sight.quotes, out[0]
+    public_size = (len(sight.window) + len(MARKET_FIELDS)) * len(quotes) + len(CLOCK_FIELDS)
+    is_new = kept.steps[market] == 0
+    has_moved, kept.time[market] = is_new or sight.time != kept.time[market], sight.time
+    if is_new:
+        kept.steps[market] = clock.steps_left
+    _show_prices(sight.window, sight.oldest, quotes, first)
+    steps_today = clock.step_of_day + clock.steps_left_today
+    first[public_size - 2] = 2 * clock.step_of_day / steps_today - 1
+    first[public_size - 1] = 1 - 2 * clock.steps_left / kept.steps[market]
+
+    first_worth, held, flowed = kept.worth[market], kept.positions[market], kept.flows[market]
+    for agent in range(len(out)):
+        row, place = out[agent], sight.places[agent]
+        account, positions = sight.accounts[place], sight.positions[place]
+        worth = _net_worth(account)
+        if agent:
+            _copy(first[:public_size], row)
+        if is_new:
+            first_worth[agent] = worth
+        per_worth = 1 / first_worth[agent]
+        per_power = per_worth / contracts.leverage[agent]
+        before, flows, own = held[agent], flowed[agent], row[public_size:]
+        for symbol in range(len(quotes)):
+            quote, slots = quotes[symbol], positions[symbol]
+            position = _net_lots(slots, contracts.quotes[symbol])
+            if has_moved:
+                flows[symbol] = position - before[symbol]
+            before[symbol] = position
+            others_flow = (quote.flow - flows[symbol]) * quote.lot_value * per_power
+            own[0] = _clip(2 * position * quote.lot_value * per_power)
+            own[1] = _clip(_profit(slots, contracts.quotes[symbol]) * per_worth * _PER_TENTH)
+            own[2] = _clip(others_flow * _PER_FLOW)
+            own = own[len(OWN_FIELDS) :]
+        own[0] = _clip((worth * per_worth - 1) * _PER_TENTH)
+        own[1] = _clip(np.float32(account.margin) / max(np.float32(account.equity), 1e-9))
+
+
+@inlined
+def _show_prices(window: np.ndarray, oldest: int, quotes: np.ndarray, row: np.ndarray) -> None:
     """Each bar's return up to the present mid, over their own root mean square."""
-    bars, symbols = window.shape
+    bars, symbols, _ = window.shape
     for symbol in range(symbols):
         bid, ask = quotes[symbol].bid, quotes[symbol].ask
         mid, squares = (float(bid) + ask) / 2, 0.0
+        place, end = np.uint64(oldest), np.float64(np.float32(window[oldest, symbol, _OPEN]))
         for bar in range(bars):
-            start = window[bar, symbol].open
-            end = window[bar + 1, symbol].open if bar + 1 < bars else mid
+            place = place + np.uint64(1) if place + 1 < bars else np.uint64(0)
+            start, end = end, np.float32(window[place, symbol, _OPEN]) if bar + 1 < bars else mid
             change = (end - start) / start if start > 0 else 0.0
             row[bar * symbols + symbol] = change
             squares += change * change
@@ -102,50 +135,58 @@ def _show_prices(window: np.ndarray, quotes: np.ndarray, row: np.ndarray) -> Non
         volatility = max(math.sqrt(squares / bars), 1e-6)
         for bar in range(bars):
             row[bar * symbols + symbol] = _clip(row[bar * symbols + symbol] / volatility)
-        place = bars * symbols + symbol * len(MARKET_FIELDS)
-        row[place] = _clip((math.log(volatility) - _USUAL_LOG_VOLATILITY) / 2)
-        row[place + 1] = min((ask - bid) / mid / volatility, 2.0) if mid > 0 else 0.0
-        row[place + 2] = quotes[symbol].tradable
+        at = bars * symbols + symbol * len(MARKET_FIELDS)
+        row[at] = _clip((math.log(volatility) - _USUAL_LOG_VOLATILITY) / 2)
+        row[at + 1] = min((ask - bid) / mid / volatility, 2.0) if mid > 0 else 0.0
+        row[at + 2] = quotes[symbol].tradable
 
 
 @entry_point
+def reach_from_shown(
+    exposures: np.ndarray, shown: Observations, contracts: Contracts, orders: np.ndarray
+) -> None:
+    for market in range(len(exposures)):
+        for agent in range(exposures.shape[1]):
+            holder = shown.accounts[market, agent], shown.positions[market, agent]
+            shares, own = exposures[market, agent], orders[market, agent]
+            reach_exposures(shares, *holder, shown.quotes[market], contracts, agent, own)
+
+
+@inlined
 def reach_exposures(
-    exposures: np.ndarray, shown: Observations, contracts: Contracts, batches: Batches
+    shares: np.ndarray,
+    account: Struct,
+    positions: np.ndarray,
+    quotes: np.ndarray,
+    contracts: Contracts,
+    agent: int,
+    orders: np.ndarray,
 ) -> None:
     """Write the market orders that take each position to its share of buying power."""
-    markets, agents, symbols = exposures.shape
-    ids, operations, volumes, limits = batches.columns
-    for market in range(markets):
-        quotes = shown.quotes[market]
-        for agent in range(agents):
-            shares, gross = exposures[market, agent], 0.0
-            lowest = -1.0 if contracts.allow_short[agent] else 0.0
-            for symbol in range(symbols):
-                gross += 0.0 if math.isnan(shares[symbol]) else abs(_within(shares[symbol], lowest))
-            power = max(shown.accounts[market, agent].equity, 0.0) * contracts.leverage[agent]
-            power *= MOST_GROSS_EXPOSURE / max(gross, MOST_GROSS_EXPOSURE)
+    lowest, gross = -1.0 if contracts.allow_short[agent] else 0.0, 0.0
+    for share in shares:
+        gross += 0.0 if math.isnan(share) else abs(_within(share, lowest))
+    power = max(np.float32(account.equity), 0.0) * contracts.leverage[agent]
+    power *= MOST_GROSS_EXPOSURE / max(gross, MOST_GROSS_EXPOSURE)
 
-            # Orders that free funds fill the batch from its front, and the others from its back.
-            # Which is which is a toss-up, so this is arithmetic where branches would be slow.
-            front, back, positions = 0, symbols - 1, shown.positions[market, agent]
-            for symbol in range(symbols):
-                quote, contract = quotes[symbol], contracts.quotes[symbol]
-                per_lot = contract.steps_per_lot
-                per_money = per_lot / quote.lot_value
-                held = np.rint(_net_volume(positions[symbol]) * per_lot)
-                wanted = np.trunc(_within(shares[symbol], lowest) * power * per_money)
-                steps = min(abs(wanted - held), contract.max_steps)
-                trades = (steps >= contract.min_steps) | ((wanted == 0) & (steps > 0))
-                trades &= (quote.tradable > 0) & (not math.isnan(wanted))
-                frees_funds, buys = int(abs(wanted) < abs(held)), int(wanted > held)
-                row = np.uint64(back + (front - back) * frees_funds)
-                front, back = front + frees_funds, back - 1 + frees_funds
+    # Orders that free funds fill the batch from its front, and the others from its back.
+    # Which is which is a toss-up, so this is arithmetic where branches would be slow.
+    front, back = 0, len(shares) - 1
+    for symbol in range(len(shares)):
+        quote, contract = quotes[symbol], contracts.quotes[symbol]
+        per_lot = contract.steps_per_lot
+        per_money = per_lot / quote.lot_value
+        held = np.rint(_net_lots(positions[symbol], contract) * per_lot)
+        wanted = np.trunc(_within(shares[symbol], lowest) * power * per_money)
+        steps = min(abs(wanted - held), contract.max_steps)
+        trades = (steps >= contract.min_steps) | ((wanted == 0) & (steps > 0))
+        trades &= (quote.tradable > 0) & (not math.isnan(wanted))
+        frees_funds, buys = int(abs(wanted) < abs(held)), int(wanted > held)
+        row = np.uint64(back + (front - back) * frees_funds)
+        front, back = front + frees_funds, back - 1 + frees_funds
 
-                operation = SELL_STOCK + (BUY_STOCK - SELL_STOCK) * buys
-                at = np.uint64((market * agents + agent) * symbols) + row
-                ids.flat[at], operations.flat[at] = symbol, operation * trades
-                volumes.flat[at] = steps / per_lot if trades else 0.0
-                limits.flat[at] = MARKET * buys
+        operation = (SELL_STOCK + (BUY_STOCK - SELL_STOCK) * buys) * trades
+        fill_in(orders[row], symbol, operation, steps / per_lot if trades else 0.0, MARKET * buys)
 
 
 @inlined
@@ -155,19 +196,30 @@ def _copy(source: np.ndarray, row: np.ndarray) -> None:
 
 
 @inlined
-def _net_volume(slots: np.ndarray) -> float:
-    volume = float(slots[0].volume)
-    for slot in range(1, len(slots)):
-        volume += slots[slot].volume
-    return volume
+def _net_lots(slots: np.ndarray, contract: Struct) -> float:
+    lots = 0.0
+    for slot in range(len(slots)):
+        lots += _lots(slots[slot], contract)
+    return lots
 
 
 @inlined
-def _profit(slots: np.ndarray) -> float:
-    profit = float(slots[0].profit)
-    for slot in range(1, len(slots)):
-        profit += slots[slot].profit
+def _profit(slots: np.ndarray, contract: Struct) -> float:
+    profit = 0.0
+    for slot in range(len(slots)):
+        profit += np.float32(slots[slot].profit) if _lots(slots[slot], contract) else 0.0
     return profit
+
+
+# The engine's own records are read as they would have been shown, so that both ways agree.
+_lots = by_field(
+    volume=lambda position, contract: position.volume,
+    steps=lambda position, contract: np.float32(position.steps / contract.steps_per_lot),
+)
+_net_worth = by_field(
+    net_worth=lambda account: account.net_worth,
+    written_off=lambda account: np.float32(net_worth(account)),
+)
 
 
 @inlined

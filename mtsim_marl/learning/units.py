@@ -43,7 +43,7 @@ class Units:
         leverage, shorts = (
             np.array([getattr(s, n) for s in seats]) for n in ("leverage", "allow_short")
         )
-        self._contracts = Contracts(leverage, seats[0].quotes[symbols], shorts)
+        self.contracts = Contracts(leverage, seats[0].quotes[symbols], shorts)
         self.interface, self.agents, self.roles = interface, len(seats), roles
         self.kinds = [interface.kind_for(seat.role) for seat in seats]
         self._ids, self._terms, count = symbols, seats[0], len(symbols)
@@ -79,6 +79,11 @@ class Units:
     def rows(self) -> int:
         """Of a batch."""
         return len(self._ids) * (actions.QUOTE_ROWS if "quotes" in self.kinds else 1)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the kernels alone make all its orders and observations."""
+        return self._spans["account"].stop == self.size and not _WRITERS.keys() & self.kinds
 
     def sees(self, part: str) -> bool:
         return part in self._seen
@@ -116,12 +121,12 @@ class Units:
 
         Outside a mask of `only` some markets, it is 0. With no `book`, nothing rests.
         """
-        markets, agents, symbols, _ = shown.positions.shape
-        shapes = (), (), (agents,), (agents, symbols), (agents, symbols)
-        kept = Kept(*(memory.array(name, *s) for name, s in zip(Kept._fields, shapes, strict=True)))
+        (markets, agents), kept = shown.accounts.shape, self.kept_in(memory)
         new, chosen = (np.empty, np.ones(markets, bool)) if only is None else (np.zeros, only)
         flat: np.ndarray = new((markets, agents, self.size), np.float32)
-        call_unchecked(kernels.observe_relative, shown, self._contracts, kept, chosen, flat)
+        window, seats = shown.window[..., None].view(np.float32), np.arange(agents, dtype=np.uint32)
+        arguments = shown, window, seats, self.contracts, kept, chosen, flat
+        call_unchecked(kernels.observe_shown, *arguments)
         parts = {} if features is None else {"features": features[:, None]}
         if self.roles:
             parts |= {"role": self._own_roles[None], "mandate": self._mandates(shown, kept.worth)}
@@ -132,6 +137,11 @@ class Units:
             own = flat[..., self._spans[key]]
             np.copyto(own, part.reshape(*part.shape[:2], -1), where=chosen[:, None, None])
         return flat
+
+    def kept_in(self, memory: Memory) -> Kept:
+        by_symbol = self.agents, len(self._ids)
+        shapes = zip(Kept._fields, ((), (), (self.agents,), by_symbol, by_symbol), strict=True)
+        return Kept(*[memory.array(name, *shape) for name, shape in shapes])
 
     def flat(self, whole: np.ndarray) -> np.ndarray:
         """What it sees of all the parts."""
@@ -165,7 +175,7 @@ class Units:
                 values[..., : len(self._ids) * WIDTHS[kind]],
                 self.interface.exposure,
                 shown,
-                self._contracts,
+                self.contracts,
             )
             for kind in dict.fromkeys(self.kinds)
         }
@@ -183,7 +193,7 @@ class Units:
         if not shown.mandates.size:
             return np.zeros((*shown.positions.shape[:3], 2))
         left, whole = shown.mandates["left"], shown.mandates["whole"]
-        power = np.where(first_worth > 0, first_worth, np.inf) * self._contracts.leverage
+        power = np.where(first_worth > 0, first_worth, np.inf) * self.contracts.leverage
         value = 2 * left * shown.quotes["lot_value"][:, None] / power[..., None]
         both = np.stack([left / np.where(whole, whole, np.inf), value], axis=-1)
         return both.clip(-kernels.MOST, kernels.MOST)

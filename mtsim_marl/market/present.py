@@ -13,15 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from mtsim_marl.compiling import call_unchecked, specialised
-from mtsim_marl.engine.cycle import play_and_observe
+from mtsim_marl.engine.cycle import Scene, observe_all, play_and_observe
 from mtsim_marl.engine.observing import (
     PRIVATE_PARTS,
     Layout,
     Observations,
     lay_out_observations,
-    observe_all,
 )
+from mtsim_marl.engine.pinning import Pinned
 from mtsim_marl.engine.prices.history import History
 from mtsim_marl.engine.recent_fills import fills_since_asked
 from mtsim_marl.engine.state import Markets
@@ -76,41 +75,50 @@ class Observer:
     """Makes each `Present` of some markets. It holds views of their arrays, for speed."""
 
     def __init__(
-        self, markets: Markets, history: History, pools: list[AccountPool], shows_resting: bool
+        self,
+        markets: Markets,
+        history: History,
+        pools: list[AccountPool],
+        shows_resting: bool,
+        commands: np.ndarray,
     ) -> None:
-        self.markets, self.history, self.pools = markets, history, pools
+        self.markets, self.history, self.pools, self._commands = markets, history, pools, commands
         self.first_events = markets.seats["first_event"]
         self.event_counts = markets.clocks["event_count"]
         self._shows_resting, self._has_resting = shows_resting, markets.clocks["has_resting"]
-        self._drafts: dict[bool, tuple[Packing, bytearray, Observations]] = {}
+        self._drafts: dict[bool, tuple[Packing, bytearray, Pinned]] = {}
         self._resting = shows_resting  # whether the latest draft has slots for what rests
-        self._play: Callable[..., bool] | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Observer, (self.markets, self.history, self.pools, self._shows_resting)
+        return Observer, (
+            self.markets,
+            self.history,
+            self.pools,
+            self._shows_resting,
+            self._commands,
+        )
 
     def observe(self) -> "Present":
         self._resting = self._shows_resting or 1 in self._has_resting.tobytes()
-        packing, content, shown = self._drafts.get(self._resting) or self._new_draft()
-        call_unchecked(observe_all, self.markets, self.history, shown)
+        packing, content, scene = self._drafts.get(self._resting) or self._new_draft()
+        observe_all(scene.address)
         return Present(content.copy(), packing, self)
 
-    def play_and_observe(self, commands: np.ndarray) -> "Present | None":
+    def play_and_observe(self) -> "Present | None":
         """Both in one compiled call, for one market. None if its logs need more room."""
-        packing, content, shown = self._drafts.get(self._resting) or self._new_draft()
-        if self._play is None:
-            self._play = specialised(play_and_observe, self.markets, self.history, commands, shown)
-        if not self._play(self.markets, self.history, commands, shown):
+        packing, content, scene = self._drafts.get(self._resting) or self._new_draft()
+        if not play_and_observe(scene.address):
             return None
         if self._resting != (self._shows_resting or self._has_resting.item()):
             return self.observe()
         return Present(content.copy(), packing, self)
 
-    def _new_draft(self) -> tuple[Packing, bytearray, Observations]:
+    def _new_draft(self) -> tuple[Packing, bytearray, Pinned]:
         seats = self.markets.seats.shape[1]
         packing = Packing(lay_out_observations(self.markets, seats, "f8", self._resting))
         content = bytearray(packing.size)
-        self._drafts[self._resting] = packing, content, packing.arrays(content)
+        scene = Scene(self.markets, self.history, self._commands, packing.arrays(content))
+        self._drafts[self._resting] = packing, content, Pinned(scene)
         return self._drafts[self._resting]
 
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from mtsim_marl.compiling import call_unchecked
 from mtsim_marl.engine import cycle
 from mtsim_marl.engine.allocation import with_logs, with_more_room, with_more_rows
-from mtsim_marl.engine.cycle import Infos, Report, Task
-from mtsim_marl.engine.observing import Observations, lay_out_observations
+from mtsim_marl.engine.cycle import Infos, Report, Work
+from mtsim_marl.engine.observing import Observations, in_brief, lay_out_observations
 from mtsim_marl.engine.orders import Batches, write_batches
+from mtsim_marl.engine.pinning import Pinned
 from mtsim_marl.engine.state import Markets
 from mtsim_marl.engine.step import PLAY, RESTART, WAIT
 from mtsim_marl.errors import AgentError, InputError, MalformedAction
@@ -30,6 +30,10 @@ from mtsim_marl.market.turns import ArrayAgent, Turns
 from mtsim_marl.simulator import AccountPool
 
 Consult = Callable[[Turns], None]
+Advance = Callable[[int, int, int], bool]
+"""`cycle.advance` with its batches given, or another that writes the caller's orders itself."""
+
+_WITH_NO_ORDERS = partial(cycle.advance, None)
 _FIRST_DAYS = 32  # that the tape has room for before it grows
 
 
@@ -85,10 +89,9 @@ class Runtime:
         self.flags = cycle.new_flags(markets, outside)
         self.by_role = RoleRewards(setup.roles, markets) if setup.roles else None
         self._playing = np.full(count, PLAY, np.int8)
-        self._task = Task(self._playing.copy(), cycle.divide(count, threads), fewest_live)
-        self._observation_layout = lay_out_observations(
-            markets, outside, "f4", setup.settings.order_fields
-        )
+        self._commands, self._shares = self._playing.copy(), cycle.divide(count, threads)
+        whole = lay_out_observations(markets, outside, "f4", setup.settings.order_fields)
+        self._observation_layouts = whole, in_brief(whole)
         self._info_layout = cycle.lay_out_infos(markets, outside)
         # What `ask` would give if all held. Nothing may write to it.
         self.holding = Batches.empty(count, len(self._memories), setup.settings.batch_rows)
@@ -100,16 +103,18 @@ class Runtime:
     def __getstate__(self) -> dict[str, Any]:
         # Another process would know the pending orders' `oco` names only by their numbers.
         names = [*map(oco_name, np.unique(self.markets.pending["oco"]))]
-        return {**vars(self), "_helpers": {}, "oco_names": names}
+        return {**vars(self), "_helpers": {}, "_work": None, "oco_names": names}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name in state.pop("oco_names"):
             oco_number(name)
         vars(self).update(state)
         # Some unpicklers hand back arrays that are read-only.
-        self._use(Markets(*map(np.array, self.markets)))
-        for name in ("flags", "report", "final_report", "holding", "_task", "_playing", "by_role"):
+        for name in ("flags", "report", "final_report", "holding", "by_role"):
             setattr(self, name, deepcopy(getattr(self, name)))
+        for name in ("_playing", "_commands", "_shares"):
+            setattr(self, name, np.array(getattr(self, name)))
+        self._use(Markets(*map(np.array, self.markets)))
 
     @property
     def present(self) -> Present:
@@ -146,7 +151,7 @@ class Runtime:
             self.markets.clocks["run_seed"][chosen] = seed
             self.markets.clocks["episodes"][chosen] = 0 if self.fewest_live else -1
         self.has_begun = True
-        self._advance(np.where(chosen, RESTART, WAIT).astype(np.int8), 0, None)
+        self._advance(np.where(chosen, RESTART, WAIT).astype(np.int8), 0, _WITH_NO_ORDERS)
 
     def seat(self, seat: int, agent: ArrayAgent) -> None:
         """Put a new agent in a driven seat, with nothing left of the last. `begin` must follow."""
@@ -187,7 +192,7 @@ class Runtime:
         check_array_batch(blaming(turns.agent, self.agents[turns.terms.seat].act, turns), turns)
 
     def step(
-        self, own: Batches | None, driven: Batches | None = None, restarting: Any = None
+        self, own: Batches | Advance | None, driven: Batches | None = None, restarting: Any = None
     ) -> None:
         """Play a cycle with the caller's batches and those from `ask`.
 
@@ -195,25 +200,37 @@ class Runtime:
         """
         # A step uses up the orders, so holding changes nothing but an old vote.
         if driven and (driven is not self.holding or 1 in self._votes.tobytes()):
-            outside, count = self.outside, len(self._playing)
             if (rows := driven.columns.shape[3]) > self.markets.orders.shape[2]:
                 self._use(with_more_rows(self.markets, rows))
-            write_batches(self.markets.orders, self.markets.seats, outside, 0, count, *driven)
+            write_batches(self.markets.orders, self.markets.seats, self.outside, *driven)
         if self._is_match and restarting is None:
             self._end_present()
-            while not (present := self._observer.play_and_observe(self._playing)):
+            while not (present := self._observer.play_and_observe()):
                 self._use(with_more_room(self.markets))
             self._present = present
             if self.by_role:
                 self.by_role.note(self.markets, self.markets.accounts["reward"])
-        elif restarting is None:
-            self._advance(self._playing, self.fewest_live, own)
+            return
+        advance = partial(cycle.advance, (*own,)) if isinstance(own, Batches) else own
+        if restarting is None:
+            self._advance(self._playing, self.fewest_live, advance or _WITH_NO_ORDERS)
         else:
-            self._advance(restarting * np.int8(RESTART), 0, own)
+            self._advance(restarting * np.int8(RESTART), 0, advance or _WITH_NO_ORDERS)
 
-    def renew_report(self) -> None:
-        """New arrays, so that the coming step or reset leaves the old ones alone."""
-        self.report = self._new_report()
+    @property
+    def work_address(self) -> int:
+        """Of its `cycle.Work`. It holds until the next reset, step or new report."""
+        if self._work is None:
+            arrays = self._commands, self._shares, self.flags, self.report, self.final_report
+            self._work = Pinned(Work(self.markets, self.setup.history, *arrays))
+        return self._work.address
+
+    def renew_report(self, is_brief: bool = False) -> None:
+        """New arrays, so that the coming step or reset leaves the old ones alone.
+
+        A brief one has no window, accounts or positions, for a caller that reads the state itself.
+        """
+        self.report, self._work = self._new_report(is_brief=is_brief), None
         if self.flags.restarted.any():
             self.final_report = self._new_report(np.zeros)
 
@@ -234,16 +251,13 @@ class Runtime:
         if helpers := self._helpers.pop(os.getpid(), None):
             helpers.shutdown()
 
-    def _advance(self, commands: np.ndarray, fewest_live: int, batches: Batches | None) -> None:
+    def _advance(self, commands: np.ndarray, fewest_live: int, advance: Advance) -> None:
         self._end_present()
-        task = self._task
-        if fewest_live != task.fewest_live:
-            task = task._replace(fewest_live=fewest_live)
-        task.commands[...] = commands
-        work = self._work if len(task.shares) == 1 else self._work_together
-        while not work(task, batches):
+        self._commands[...] = commands
+        if len(self._shares) > 1:
+            advance = partial(self._advance_together, advance)
+        while not advance(self.work_address, fewest_live, 0):
             self._use(with_more_room(self.markets))
-            batches = None
         restarted = self.flags.restarted
         if self.by_role:
             self.by_role.note(self.markets, self.flags.changes)
@@ -260,35 +274,29 @@ class Runtime:
             for seat in self.agents:
                 self.begin(seat, restarted, agent_seeds(seeds, seat))
 
-    def _work(self, task: Task, batches: Batches | None, own: int = 0) -> bool:
-        markets, history = self.markets, self.setup.history
-        if batches:
-            first, end = task.shares[own, cycle.FIRST : cycle.END + 1].tolist()
-            write_batches(markets.orders, markets.seats, 0, first, end, *batches)
-        return call_unchecked(
-            cycle.advance, markets, history, task, self.flags, self.report, self.final_report, own
-        )
-
-    def _work_together(self, task: Task, batches: Batches | None) -> bool:
+    def _advance_together(self, advance: Advance, address: int, fewest_live: int, own: int) -> bool:
         if (process := os.getpid()) not in self._helpers:
-            self._helpers = {process: ThreadPoolExecutor(len(task.shares) - 1)}
-        work = partial(self._work, task, batches)
-        others = self._helpers[process].map(work, range(1, len(task.shares)))
-        return all([work(0), *others])
+            self._helpers = {process: ThreadPoolExecutor(len(self._shares) - 1)}
+        share = partial(advance, address, fewest_live)
+        others = self._helpers[process].map(share, range(1, len(self._shares)))
+        return all([share(own), *others])
 
     def _end_present(self) -> None:
         if self._present is not None:
             self._present.is_over, self._present = True, None
 
-    def _new_report(self, new: Any = np.empty) -> Report:
+    def _new_report(self, new: Any = np.empty, is_brief: bool = False) -> Report:
         return Report(
-            Observations(*[new(*part) for part in self._observation_layout]),
+            Observations(*[new(*part) for part in self._observation_layouts[is_brief]]),
             Infos(*[new(*part) for part in self._info_layout]),
         )
 
     def _use(self, markets: Markets) -> None:
         self.markets, setup = markets, self.setup
-        self._observer = Observer(markets, setup.history, self.pools, setup.settings.order_fields)
+        self._observer = Observer(
+            markets, setup.history, self.pools, setup.settings.order_fields, self._playing
+        )
+        self._work: Pinned | None = None
         # Views, since finding a field takes as long as a tenth of a small market's rules.
         self.is_asked, self._votes = markets.seats["is_asked"], markets.seats["ends_day"]
         self.is_over = markets.clocks["is_over"]

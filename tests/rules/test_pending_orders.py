@@ -297,3 +297,14 @@ def test_a_cascade():
         (3, "stop_loss", -100, approx(92.2)),
         (3, "limit", 40, approx(92.2)),
     ]
+
+
+@pytest.mark.parametrize("names_position", [False, True])
+def test_protecting_a_position_covers_what_the_batch_has_added_to_it(names_position):
+    paper = Paper([100, 100, 100, 94, 94])
+    (held,) = paper.act(lambda b: b.buy("X", 10, sl=90, tp=120)).orders()
+    what = held if names_position else "X"
+    (held,) = paper.act(lambda b: b.buy("X", 5).protect(what, sl=95)).orders()
+    assert (held.volume, held.sl, held.tp) == (15, 95, 120)
+    paper.act()
+    assert [(f.volume, f.price, f.cause) for f in paper.act().fills] == [(-15, 94, "stop_loss")]
