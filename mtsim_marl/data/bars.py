@@ -170,10 +170,15 @@ def _checked(table: pl.DataFrame) -> pl.DataFrame:
     faults["High is under Low"] = pl.col("high") < pl.col("low")
     faults["Spread is negative"] = pl.col("spread") < 0
     faults["Spread, in price units, is above the price"] = pl.col("spread") > pl.col("high")
+    refuse_faults(bars, faults)
+    return bars
+
+
+def refuse_faults(bars: pl.DataFrame, faults: dict[str, pl.Expr]) -> None:
+    """Raise the first fault that some bar has, with that bar's time."""
     found = bars.select(test.any().alias(fault) for fault, test in faults.items())
     for fault, test in faults.items():
         if found[fault][0]:
             times = bars.filter(test)["time"]
             others = f", and in {len(times) - 1} more bars" if len(times) > 1 else ""
             raise InputError(f"{fault} at {times[0]}{others}.")
-    return bars

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from mtsim_marl.data.clocks import BROKERS_CLOCK, NEW_YORK_CLOSE
 from mtsim_marl.data.daily import DAY, HOUR, are_daily, dates_of, lean
 from mtsim_marl.errors import InputError
 
@@ -25,6 +26,7 @@ class Calendar:
     dates: np.ndarray  # [day]
     bar_seconds: int
     is_daily: bool
+    clock: str | None = None  # as given to `build_calendar`
 
     @property
     def dates_of_bars(self) -> np.ndarray:
@@ -52,8 +54,11 @@ def in_one_zone(tables: dict[str, pl.DataFrame]) -> tuple[dict[str, pl.DataFrame
     return moved, "UTC"
 
 
-def build_calendar(times: Mapping[str, pl.Series]) -> Calendar:
-    """Line up the bar times of symbols that are all daily or all intraday."""
+def build_calendar(times: Mapping[str, pl.Series], clock: str | None = None) -> Calendar:
+    """Line up the bar times of symbols that are all daily or all intraday.
+
+    Days follow the times' own zone, unless `clock` is NY+7, which no zone shows.
+    """
     intraday = [symbol for symbol, stamps in times.items() if not _is_daily(stamps)]
     if not intraday:
         return _daily_calendar(times)
@@ -70,11 +75,13 @@ def build_calendar(times: Mapping[str, pl.Series]) -> Calendar:
                 f"{symbol} has bars of {_shortest_gap(stamps)} s, but the market has a bar every "
                 f"{bar_seconds} s. Resample all symbols to the same bars."
             )
-    dates = _session_dates(_wall_clock(axis), bar_seconds)
+    shown = BROKERS_CLOCK.readings(axis) if clock == NEW_YORK_CLOSE else axis
+    dates = _session_dates(_wall_clock(shown), bar_seconds)
     starts = np.flatnonzero(np.diff(dates, prepend=dates[0] - 1))
     rows = {symbol: seconds.searchsorted(_seconds(stamps)) for symbol, stamps in times.items()}
     day_starts = np.append(starts, len(seconds))
-    return Calendar(seconds, rows, day_starts, dates[starts].astype("M8[D]"), bar_seconds, False)
+    dates = dates[starts].astype("M8[D]")
+    return Calendar(seconds, rows, day_starts, dates, bar_seconds, False, clock)
 
 
 def drawn_openings(times: np.ndarray, timezone: str) -> np.ndarray:

@@ -33,6 +33,10 @@ class Clock(NamedTuple):
         )
         return in_zone.dt.convert_time_zone("UTC")
 
+    def readings(self, times: pl.Series) -> pl.Series:
+        """What it shows at these times, with no zone."""
+        return times.dt.convert_time_zone(self.zone).dt.replace_time_zone(None) + self.ahead
+
     def reading(self, time: datetime) -> int:
         """What it shows at a time, in seconds as if that were UTC. A time with no zone is UTC."""
         aware = time if time.tzinfo else time.replace(tzinfo=UTC)
@@ -40,10 +44,13 @@ class Clock(NamedTuple):
         return microseconds(aware) // 10**6 + int((offset + self.ahead).total_seconds())
 
 
+BROKERS_CLOCK = Clock(NEW_YORK_CLOSE, "America/New_York", timedelta(hours=7))
+
+
 def clock_named(name: object) -> Clock:
     """For NY+7, or for any name that `zone_named` takes."""
     if str(name).strip().upper() == NEW_YORK_CLOSE:
-        return Clock(NEW_YORK_CLOSE, "America/New_York", timedelta(hours=7))
+        return BROKERS_CLOCK
     try:
         zone = zone_named(name)
     except InputError as error:

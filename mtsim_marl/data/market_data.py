@@ -12,9 +12,13 @@ import polars as pl
 from mtsim_marl.data import limits, pickles, store
 from mtsim_marl.data.bars import TIME, clean_bars, to_pandas
 from mtsim_marl.data.calendar import in_one_zone
-from mtsim_marl.data.defaults import SetDefaults, with_room_to_trade
+from mtsim_marl.data.clocks import NEW_YORK_CLOSE, clock_named
+from mtsim_marl.data.daily import are_daily
+from mtsim_marl.data.defaults import SetDefaults
 from mtsim_marl.data.forking import fork_safe
 from mtsim_marl.data.importing import ImportOptions, ImportReport, read_files
+from mtsim_marl.data.importing.contracts import guess_contract
+from mtsim_marl.data.importing.frames import read_frame
 from mtsim_marl.data.importing.resampling import longer_bars, parse_length
 from mtsim_marl.data.symbols import SymbolInfo, SymbolNotFound
 from mtsim_marl.errors import InputError, unknown
@@ -34,42 +38,27 @@ class MarketData:
     timezone: str = "UTC"
     defaults: SetDefaults = field(default_factory=SetDefaults)
     credit: str = ""
+    broker_clock: str | None = None  # NY+7, if its days follow that and not `timezone`
 
     @classmethod
     @fork_safe
     def from_frames(
-        cls, frames: Mapping[str, Any], symbols_info: Mapping[str, SymbolInfo] | None = None
+        cls,
+        frames: Mapping[str, Any],
+        symbols_info: Mapping[str, SymbolInfo] | None = None,
+        *,
+        adjust: bool = True,
     ) -> "MarketData":
         """Build a set from one pandas or polars frame per symbol.
 
         A frame has times of bar opens, as its index or a column, and the columns Open, High, Low
         and Close in any letter case. Volume and Spread are optional. Times with no zone are UTC.
-        A symbol that `symbols_info` leaves out is a USD share.
+        An adjusted close scales the prices, unless `adjust` is false. A symbol that `symbols_info`
+        leaves out gets the contract that its name shows, with a warning, or else is a USD share.
         """
-        if not isinstance(frames, Mapping) or not frames:
-            raise InputError("from_frames takes a mapping of symbol to frame, with one at least.")
-        if not isinstance(symbols_info, Mapping | None):
-            raise InputError("symbols_info must be a mapping of symbol to SymbolInfo.")
-        limits.check_symbol_count(len(frames))
-        bars = sum(frame.shape[0] for frame in frames.values() if getattr(frame, "shape", None))
-        limits.check_limit("The number of bars", bars, limits.MOST_BARS)
-        contracts = {}
-        for symbol in frames:
-            if not isinstance(symbol, str) or not symbol:
-                raise InputError(f"A symbol's name must be text, not {symbol!r}.")
-        for symbol, info in (symbols_info or {}).items():
-            if symbol not in frames:
-                raise SymbolNotFound(unknown("symbol in symbols_info", symbol, frames))
-            if not isinstance(info, SymbolInfo):
-                raise InputError(f"symbols_info[{symbol!r}] must be a SymbolInfo, not {info!r}.")
-            info.check()
-            contracts[symbol] = replace(info, name=symbol)
-        tables, timezone = in_one_zone({name: clean_bars(name, frames[name]) for name in frames})
-        contracts = {
-            name: contracts.get(name) or with_room_to_trade(SymbolInfo.share(name), bars["low"])
-            for name, bars in tables.items()
-        }
-        return cls(tables, contracts, timezone)
+        contracts, report = _given_contracts(frames, symbols_info), ImportReport()
+        tables = {name: read_frame(name, frames[name], adjust, report) for name in frames}
+        return _assembled(tables, contracts, report)
 
     @classmethod
     @fork_safe
@@ -84,7 +73,7 @@ class MarketData:
                 return cls.from_bytes(content, str(path))
         if opening.startswith(pickles.FIRST_BYTE):
             content = limits.read_at_most(path, limits.LARGEST_PICKLE)
-            return cls.from_frames(*pickles.read_pickle(content, str(path)))
+            return as_written(*pickles.read_pickle(content, str(path)))
         try:
             return cls.read_csv(path)
         except InputError as error:
@@ -123,9 +112,12 @@ class MarketData:
             tables = bars.with_columns(pl.col("time").dt.convert_time_zone(description["timezone"]))
             limits.check_symbol_count(tables["symbol"].n_unique())
             by_symbol = tables.partition_by("symbol", as_dict=True, include_key=False)
-            data = cls.from_frames({key: by_symbol[key,] for key in contracts}, contracts)
+            data = as_written({key: by_symbol[key,] for key in contracts}, contracts)
             defaults = _read_defaults(description["defaults"])
-            return replace(data, defaults=defaults, credit=str(description["credit"]))
+            if (clock := description.get("broker_clock")) not in (None, NEW_YORK_CLOSE):
+                raise ValueError("its clock is unknown.")
+            credit = str(description["credit"])
+            return replace(data, defaults=defaults, credit=credit, broker_clock=clock)
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Write the set as one Parquet file, whole or not at all.
@@ -151,12 +143,19 @@ class MarketData:
             "defaults": asdict(self.defaults),
             "credit": self.credit,
         }
+        if self.broker_clock:
+            description["broker_clock"] = self.broker_clock
         return store.encode(bars, description)
 
     @property
     def symbols(self) -> list[str]:
         """The names, in the set's order."""
         return list(self.tables)
+
+    @property
+    def clock(self) -> str:
+        """The name of the clock that its trading days follow."""
+        return self.broker_clock or self.timezone
 
     def frame(self, symbol: str) -> "pd.DataFrame":
         """A copy of the symbol's bars: Open, High, Low, Close and Volume by UTC time of open."""
@@ -169,20 +168,80 @@ class MarketData:
         return f"<MarketData: {len(self.tables)} symbols, {bars:,} bars, {self.timezone}>"
 
 
+@fork_safe
+def as_written(
+    frames: Mapping[str, Any], symbols_info: Mapping[str, SymbolInfo], clock: str | None = None
+) -> MarketData:
+    """`from_frames` for bars that were accepted before, and so keep every price as it is.
+
+    Intraday bars that are given in UTC get the trading days of `clock`.
+    """
+    contracts = _given_contracts(frames, symbols_info)
+    tables = {name: clean_bars(name, frames[name]) for name in frames}
+    data = _assembled(tables, contracts, ImportReport())
+    if clock in (None, "UTC") or data.timezone != "UTC":
+        return data
+    is_daily = [are_daily(bars["time"].dt.epoch("s").to_numpy()) for bars in data.tables.values()]
+    if (named := clock_named(clock)).ahead:
+        return data if all(is_daily) else replace(data, broker_clock=named.name)
+    if any(is_daily):  # in another zone, they might fall on other dates
+        return data
+    in_zone = pl.col("time").dt.convert_time_zone(named.zone)
+    tables = {name: bars.with_columns(in_zone) for name, bars in data.tables.items()}
+    return replace(data, tables=tables, timezone=named.zone)
+
+
 def import_files(
     paths: Sequence[StrPath], options: ImportOptions
 ) -> tuple[MarketData, ImportReport]:
     report = ImportReport()
-    data = MarketData.from_frames(*read_files(paths, options, report))
+    data = as_written(*read_files(paths, options, report), options.timezone)
     return resample(data, options.bar) if options.bar else data, report
 
 
 def resample(data: MarketData, bar: str) -> MarketData:
     """The set with bars of length `bar`, such as 5m, 1h or 1d."""
     seconds = parse_length(bar)
-    frames = {symbol: longer_bars(symbol, bars, seconds) for symbol, bars in data.tables.items()}
-    longer = MarketData.from_frames(frames, data.symbols_info)
+    frames = {
+        name: longer_bars(name, bars, seconds, data.clock) for name, bars in data.tables.items()
+    }
+    longer = as_written(frames, data.symbols_info, data.broker_clock)
     return replace(longer, defaults=data.defaults, credit=data.credit)
+
+
+def _given_contracts(
+    frames: Mapping[str, Any], symbols_info: Mapping[str, SymbolInfo] | None
+) -> dict[str, SymbolInfo]:
+    """Checks both arguments, short of reading any bar."""
+    if not isinstance(frames, Mapping) or not frames:
+        raise InputError("from_frames takes a mapping of symbol to frame, with one at least.")
+    if not isinstance(symbols_info, Mapping | None):
+        raise InputError("symbols_info must be a mapping of symbol to SymbolInfo.")
+    limits.check_symbol_count(len(frames))
+    bars = sum(frame.shape[0] for frame in frames.values() if getattr(frame, "shape", None))
+    limits.check_limit("The number of bars", bars, limits.MOST_BARS)
+    contracts = {}
+    for symbol in frames:
+        if not isinstance(symbol, str) or not symbol:
+            raise InputError(f"A symbol's name must be text, not {symbol!r}.")
+    for symbol, info in (symbols_info or {}).items():
+        if symbol not in frames:
+            raise SymbolNotFound(unknown("symbol in symbols_info", symbol, frames))
+        if not isinstance(info, SymbolInfo):
+            raise InputError(f"symbols_info[{symbol!r}] must be a SymbolInfo, not {info!r}.")
+        info.check()
+        contracts[symbol] = replace(info, name=symbol)
+    return contracts
+
+
+def _assembled(
+    tables: dict[str, pl.DataFrame], given: Mapping[str, SymbolInfo], report: ImportReport
+) -> MarketData:
+    tables, timezone = in_one_zone(tables)
+    contracts = {n: given.get(n) or guess_contract(n, bars, report) for n, bars in tables.items()}
+    for warning in report.warnings():
+        warnings.warn(warning, stacklevel=4)
+    return MarketData(tables, contracts, timezone)
 
 
 def _read_defaults(stored: Mapping[str, Any]) -> SetDefaults:

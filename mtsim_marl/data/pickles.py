@@ -78,7 +78,7 @@ def is_gym_mtsim_file(path: Path) -> bool:
 
 
 def read_pickle(content: bytes, name: str) -> tuple[dict[str, pl.DataFrame], dict[str, SymbolInfo]]:
-    """The frames and contracts, for `MarketData.from_frames`."""
+    """The frames and contracts, for `as_written`."""
     foreign = f"{name} is not a file from gym-mtsim's save_symbols, or it is cut short or damaged"
     with refusing_damage(foreign):
         try:

@@ -11,7 +11,7 @@ from mtsim_marl.errors import InputError, unknown
 from mtsim_marl.files import StrPath, check_version, refusing_damage
 from mtsim_marl.writing import FileKind
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BUNDLED_SETS = ("tech", "forex", "stocks", "crypto", "mixed", "eurusd-h1")
 _METADATA_KEY = "mtsim_marl.data"
 
@@ -48,7 +48,9 @@ KIND = FileKind("a data set saved by mtsim-marl", _holds_a_set)
 
 
 def encode(bars: pl.DataFrame, description: dict[str, Any]) -> bytes:
-    return with_checksum(bars, _METADATA_KEY, {"format_version": FORMAT_VERSION, **description})
+    # A reader of version 1 would pass over a broker's clock, and end the days at another hour.
+    version = FORMAT_VERSION if "broker_clock" in description else 1
+    return with_checksum(bars, _METADATA_KEY, {"format_version": version, **description})
 
 
 def decode(content: bytes, name: str) -> tuple[pl.DataFrame, dict[str, Any]]:

@@ -60,7 +60,9 @@ class Setup:
         tiers = [(t.up_to, t.flat, t.percent / 100, t.per_lot) for t in settings.commission]
         self.tiers = np.array(tiers, records.COMMISSION_TIER)
 
-        self.calendar = build_calendar({name: data.tables[name]["time"] for name in priced})
+        self.calendar = build_calendar(
+            {name: data.tables[name]["time"] for name in priced}, data.clock
+        )
         if not self.calendar.is_daily:  # so that a file of one session can be played
             self.calendar = self.calendar.leaving_a_day_after(settings.window_size)
         # Each symbol takes room at every time at which any of them has a bar.

@@ -33,7 +33,7 @@ class PassingAccount(MarkedAccount):
     """The part of `MtSimulator` that meets whole bars. Without levels or swaps, it needs none."""
 
     _slippage: Slippage = None
-    _timezone = "UTC"  # of the set that its bars came from, since their frames are all in UTC
+    _timezone = "UTC"  # the clock of the set that its bars came from, since their frames are in UTC
 
     @property
     def slippage(self) -> Slippage:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 from mtsim_marl.data import MarketData, Timeframe
 from mtsim_marl.data.bars import mark_extra_columns
+from mtsim_marl.data.market_data import as_written
 from mtsim_marl.data.metatrader import download
 from mtsim_marl.data.pickles import is_gym_mtsim_file
 from mtsim_marl.engine.codes import NET, OPEN_ONLY
@@ -183,7 +184,7 @@ class MtSimulator(GymMtsimInternals):
             return False
         data = MarketData.load(Path(filename))
         self.symbols_info = {symbol: replace(info) for symbol, info in data.symbols_info.items()}
-        self._prices, self._timezone = Prices(PackedBars.of_tables(data.tables)), data.timezone
+        self._prices, self._timezone = Prices(PackedBars.of_tables(data.tables)), data.clock
         self._notice_overrides()
         return True
 
@@ -201,7 +202,7 @@ class MtSimulator(GymMtsimInternals):
             frames[symbol] = frame.set_axis(mark_extra_columns(frame.columns), axis=1)
         infos = {symbol: info for symbol, info in self.symbols_info.items() if symbol in frames}
         overwrite = overwrite or is_gym_mtsim_file(Path(filename))
-        MarketData.from_frames(frames, infos).save(filename, overwrite=overwrite)
+        as_written(frames, infos, self._timezone).save(filename, overwrite=overwrite)
 
     def download_data(
         self,
@@ -219,7 +220,7 @@ class MtSimulator(GymMtsimInternals):
             data = download(symbols, time_range, timeframe, self.unit, server_timezone, progress)
         self.symbols_info.update(data.symbols_info)
         self.symbols_data.update(Prices(PackedBars.of_tables(data.tables)).frames)
-        self._timezone = data.timezone
+        self._timezone = data.clock
 
     @hook
     def nearest_time(self, symbol: str, time: datetime) -> datetime:

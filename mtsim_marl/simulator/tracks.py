@@ -8,6 +8,7 @@ import polars as pl
 
 from mtsim_marl.data.bars import utc_stamps
 from mtsim_marl.data.calendar import build_calendar
+from mtsim_marl.data.clocks import NEW_YORK_CLOSE
 from mtsim_marl.data.forking import fork_safe
 from mtsim_marl.engine.prices.history import BAR, measure_slippage
 from mtsim_marl.simulator.prices import FixedBars
@@ -25,7 +26,7 @@ _made: WeakKeyDictionary[FixedBars, dict[tuple[str, str | None], Track]] = WeakK
 
 
 def track_of(fixed: FixedBars, symbol: str, zone: str | None) -> Track:
-    """Its trading days are those of this time zone. With None, all its bars have one date."""
+    """Its trading days are those of this zone or clock. With None, all its bars have one date."""
     tracks = _made.setdefault(fixed, {})
     if (symbol, zone) not in tracks:
         frame = fixed.frame(symbol)
@@ -55,5 +56,7 @@ def _measure(symbol: str, times: np.ndarray, bars: np.ndarray, zone: str | None)
     table = pl.DataFrame({name: bars[name] for name in ("open", "high", "low", "close")})
     if zone is None:
         return measure_slippage(table), 0
-    stamps = pl.Series(times).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
-    return measure_slippage(table), build_calendar({symbol: stamps}).dates_of_bars
+    stamps = pl.Series(times).dt.replace_time_zone("UTC")
+    if zone != NEW_YORK_CLOSE:
+        stamps = stamps.dt.convert_time_zone(zone)
+    return measure_slippage(table), build_calendar({symbol: stamps}, zone).dates_of_bars

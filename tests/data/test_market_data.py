@@ -157,7 +157,7 @@ def test_a_plain_table_is_imported(tmp_path, writer):
 
 
 @pytest.mark.parametrize(
-    ("version", "cause"), [(2, "format version 2.*Upgrade"), (1, "description does not fit")]
+    ("version", "cause"), [(3, "format version 3.*Upgrade"), (1, "description does not fit")]
 )
 def test_a_newer_or_misdescribed_file_is_named(tmp_path, version, cause):
     (tmp_path / "file").write_bytes(store.encode(as_polars(BARS), {"format_version": version}))

@@ -46,6 +46,7 @@ def test_the_command_takes_the_new_york_close_clock(install, tmp_path):
         17,
     )
     assert set(opens(Timeframe.D1, "NY+7").tz_convert(NEW_YORK).hour) == {17}
+    assert MarketData.load(out).clock == "NY+7"
 
 
 def test_a_zones_clock_becomes_utc_across_a_change_of_clocks(install):

@@ -118,7 +118,7 @@ def window_starts(setup: Setup) -> range:
 
 def digest_data(data: MarketData) -> str:
     """Of the content, since the bytes of a Parquet file depend on the library that wrote it."""
-    digest = hashlib.sha256(repr((data.symbols_info, data.timezone, data.defaults)).encode())
+    digest = hashlib.sha256(repr((data.symbols_info, data.clock, data.defaults)).encode())
     for table in data.tables.values():
         for column in table:
             digest.update(column.to_physical().fill_null(-1).to_numpy().tobytes())

@@ -26,7 +26,7 @@ from mtsim_marl.files import StrPath
 def read_files(
     paths: Sequence[StrPath], options: ImportOptions, report: ImportReport
 ) -> tuple[dict[str, pl.DataFrame], dict[str, SymbolInfo]]:
-    """The frames and contracts, for `MarketData.from_frames`."""
+    """The frames and contracts, for `as_written`."""
     if not paths:
         raise InputError("Give at least one file.")
     clock = None if options.timezone is None else clock_named(options.timezone)

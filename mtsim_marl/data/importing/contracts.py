@@ -4,15 +4,23 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from mtsim_marl.data.daily import trades_at_weekends
 from mtsim_marl.data.defaults import with_room_to_trade
-from mtsim_marl.data.importing.names import DOLLAR_COINS, coin_pair, find_pair, is_unlike_a_share
+from mtsim_marl.data.importing.names import (
+    DOLLAR_COINS,
+    coin_pair,
+    exchange_currency,
+    find_pair,
+    is_unlike_a_share,
+    may_be_foreign,
+)
 from mtsim_marl.data.importing.options import KINDS, ImportOptions
 from mtsim_marl.data.importing.report import ImportReport
+from mtsim_marl.data.importing.vocabulary import SYMBOLS
 from mtsim_marl.data.swaps import swap_terms
 from mtsim_marl.data.symbols import SymbolInfo
 from mtsim_marl.errors import InputError, unknown
@@ -24,6 +32,35 @@ _USUAL = {  # contract size, least volume and step, most volume
     "crypto": (1.0, 1e-4, 1e9),
 }
 _SILVER_OUNCES = 5000.0
+
+
+class _Advice(NamedTuple):
+    """How a user says what a name leaves open."""
+
+    state_kind: str
+    state_currency: str
+    other_kind: str
+    other_currency: str
+    coin: str
+
+
+_IN_FILES = _Advice(
+    state_kind=f"Say what it is, with --kind {'|'.join(KINDS)} or --specs, or name its pair, as "
+    "--symbol XAUUSD.",
+    state_currency="Say which, with --currency or --specs. For hundredths, give --currency {} "
+    "--contract-size 0.01.",
+    other_kind="--kind says otherwise.",
+    other_currency="--currency says otherwise.",
+    coin="--currency {}",
+)
+_IN_FRAMES = _Advice(
+    state_kind="Give its SymbolInfo in symbols_info, or name its pair, such as XAUUSD.",
+    state_currency="Give its SymbolInfo in symbols_info. For hundredths, that has the currency {} "
+    "and a trade_contract_size of 0.01.",
+    other_kind="symbols_info says otherwise.",
+    other_currency="symbols_info says otherwise.",
+    coin="symbols_info says otherwise",
+)
 
 
 def find_contracts(
@@ -42,7 +79,7 @@ def find_contracts(
         if spec.get("swap_mode") == "points" and options.point:
             spec.setdefault("point", options.point)
     return {
-        name: _contract(name, bars, shared | specs.get(name, {}), report)
+        name: _contract(name, bars, shared | specs.get(name, {}), report, _IN_FILES)
         for name, bars in frames.items()
     }
 
@@ -55,32 +92,43 @@ def describe(info: SymbolInfo) -> str:
     return words
 
 
+def guess_contract(name: str, bars: pl.DataFrame, report: ImportReport) -> SymbolInfo:
+    """For a frame that came with no contract."""
+    is_plain = not (find_pair(name) or is_unlike_a_share(name) or exchange_currency(name))
+    if is_plain and _moves_at_weekends(bars):
+        # Made-up prices often have a bar for every date, so in a frame that does not show a coin.
+        report.cautions.append(
+            f"{name} trades at weekends, but is taken as a USD share. {_IN_FRAMES.other_kind}"
+        )
+        return _completed(SymbolInfo.share(name), {}, bars)
+    return _contract(name, bars, {}, report, _IN_FRAMES)
+
+
 def _contract(
-    name: str, bars: pl.DataFrame, spec: dict[str, Any], report: ImportReport
+    name: str, bars: pl.DataFrame, spec: dict[str, Any], report: ImportReport, advice: _Advice
 ) -> SymbolInfo:
     pair, kind = find_pair(name), spec.pop("kind", None)
     is_stated = bool(kind) or "market" in spec
+    is_unknown = not (is_stated or pair)
     reason = "By its name"
-    if not is_stated and not pair and _moves_at_weekends(bars):
+    if is_unknown and not exchange_currency(name) and _moves_at_weekends(bars):
         kind, reason = "crypto", "As it trades at weekends"
-    elif not is_stated and not pair and is_unlike_a_share(name):
-        raise InputError(
-            f"{name} may not be a share. Say what it is, with --kind {'|'.join(KINDS)} or "
-            "--specs, or name its pair, as --symbol XAUUSD."
-        )
+    elif is_unknown and exchange_currency(name) in (None, "USD") and is_unlike_a_share(name):
+        raise InputError(f"{name} may not be a share. {advice.state_kind}")
     kind = kind or (pair.kind if pair else str(spec.get("market")).lower())
-    currency = spec.get("currency_profit", "USD")
     if kind not in _USUAL:
-        return _completed(SymbolInfo.share(name), {"currency_margin": currency} | spec, bars)
+        currency = spec.get("currency_profit") or _share_currency(name, report, advice)
+        currencies = {"currency_margin": currency, "currency_profit": currency}
+        return _completed(SymbolInfo.share(name), currencies | spec, bars)
     if kind == "forex" and not pair and "currency_margin" not in spec:
         raise InputError(
             f"{name} does not name two currencies. Name the pair, as --symbol EURUSD, "
             "or give currency_margin and currency_profit in --specs."
         )
     pair = pair or (coin_pair(name) if kind == "crypto" else None)
-    base, quote = (pair.base, pair.quote) if pair else (name, currency)
+    base, quote = (pair.base, pair.quote) if pair else (name, spec.get("currency_profit", "USD"))
     if quote in DOLLAR_COINS and "currency_profit" not in spec:
-        report.cautions.append(f"{quote} is counted as USD, unless --currency {quote}.")
+        report.cautions.append(f"{quote} is counted as USD, unless {advice.coin.format(quote)}.")
         quote = "USD"
     size, step, most = _USUAL[kind]
     size = _SILVER_OUNCES if kind == "metal" and base.upper() in ("XAG", "SILVER") else size
@@ -88,8 +136,22 @@ def _contract(
         SymbolInfo(name, kind.title(), base, quote, size, 1.0, step, most, step), spec, bars
     )
     if not is_stated:
-        report.cautions.append(f"{reason}, {name} is {describe(info)}. --kind says otherwise.")
+        report.cautions.append(f"{reason}, {name} is {describe(info)}. {advice.other_kind}")
     return info
+
+
+def _share_currency(name: str, report: ImportReport, advice: _Advice) -> str:
+    currency = exchange_currency(name)
+    if currency in SYMBOLS["in_hundredths"]:
+        raise InputError(
+            f"{name} may be priced in {currency}, in hundredths of it, or in another currency. "
+            + advice.state_currency.format(currency)
+        )
+    if currency not in (None, "USD"):
+        report.cautions.append(f"By its name, {name} trades in {currency}. {advice.other_currency}")
+    elif currency is None and may_be_foreign(name):
+        report.cautions.append(f"{name} is taken to trade in USD. {advice.other_currency}")
+    return currency or "USD"
 
 
 def _completed(usual: SymbolInfo, spec: dict[str, Any], bars: pl.DataFrame) -> SymbolInfo:

@@ -1,4 +1,4 @@
-"""Each row's symbol, from a column or from the file's name, and the pair that a symbol names."""
+"""Each row's symbol, from a column or from the file's name, and what a symbol's name says."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from mtsim_marl.data.importing.report import ImportReport
-from mtsim_marl.data.importing.vocabulary import SYMBOLS
+from mtsim_marl.data.importing.vocabulary import EXCHANGES, SYMBOLS
 from mtsim_marl.errors import InputError
 
 DOLLAR_COINS = SYMBOLS["dollar_coins"]
@@ -27,6 +27,12 @@ _UNLIKE_A_SHARE = re.compile(
     rf"(?<![A-Z])({_UNLIKE_SHARES}|{_METALS})(?![A-Z])|=[XF]$"
     rf"|[A-Z]{{3}}{_JOIN}(USD|EUR|GBP|JPY|BTC)(?![A-Z])|^(USD|EUR)[A-Z]{{3}}$"
 )
+_EXCHANGE_PATTERNS = {
+    "suffixes": r".+\.([A-Z]+)",
+    "prefixes": r"([A-Z]+)[:_].+",
+    "countries": r".+[ _]([A-Z]{2})[ _]EQUITY",
+}
+_FOREIGN = re.compile(r"\d{4,6}|\^.+|.+\.[A-Z]{2,}|.+:.+|.+[ _]EQUITY")
 _DATE_OR_LENGTH = r"(?!0\d{3,4}$)[\d.()-]+|[dw]"  # but 0700 is a symbol in Hong Kong
 _FILLER = re.compile(r"(?i)\d+[mhdw]|[mhdw]\d+|min|daily|hourly|weekly|historical|data|prices?")
 
@@ -46,6 +52,20 @@ def find_pair(name: str) -> Pair | None:
 
 def is_unlike_a_share(name: str) -> bool:
     return bool(_UNLIKE_A_SHARE.search(name.upper()))
+
+
+def exchange_currency(name: str) -> str | None:
+    """The currency of the exchange that is a part of a share's name."""
+    for place, pattern in _EXCHANGE_PATTERNS.items():
+        found = re.fullmatch(pattern, name.upper())
+        if found and found[1] in EXCHANGES[place]:
+            return EXCHANGES[place][found[1]]
+    return None
+
+
+def may_be_foreign(name: str) -> bool:
+    """Whether it is written as no US share is: a number, an index, or with some exchange."""
+    return bool(_FOREIGN.fullmatch(name.upper()))
 
 
 def coin_pair(name: str) -> Pair | None:

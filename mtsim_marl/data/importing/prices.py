@@ -11,7 +11,8 @@ _MOST_NEGATIVE_SHARE = 0.05
 _FAR = 1.5
 _OPEN, _HIGH, _LOW, _CLOSE = map(pl.col, PRICES)
 _TOP, _BOTTOM = pl.max_horizontal(_OPEN, _CLOSE), pl.min_horizontal(_OPEN, _CLOSE)
-_IS_ODD = (_TOP > _HIGH) | (_BOTTOM < _LOW)
+IS_ODD = (_TOP > _HIGH) | (_BOTTOM < _LOW)
+IS_FAR = (_TOP > _HIGH * _FAR) | (_BOTTOM < _LOW / _FAR)
 
 
 def with_range(rows: pl.DataFrame) -> pl.DataFrame:
@@ -41,31 +42,39 @@ def as_bars(rows: pl.DataFrame, adjust: bool, report: ImportReport) -> pl.DataFr
         has_none = pl.col("adjusted").is_null().all().over("symbol")
         rows = rows.with_columns(adjusted=pl.when(has_none).then(_CLOSE).otherwise("adjusted"))
     rows = _priced(rows, [*PRICES, "adjusted"] if has_adjusted else [*PRICES], report)
-    odd = rows.filter(_IS_ODD)
-    if adjust and len(odd) and _is_only_close_adjusted(rows):
+    odd = rows.filter(IS_ODD)
+    if adjust and len(odd) and is_only_close_adjusted(rows):
         report.cautions.append(
             "The close is adjusted and the other prices are not, so only closes were kept, "
             "unless --no-adjust."
         )
         rows = with_range(rows.with_columns(open=_CLOSE))
-    elif len(odd) > max(_MOST_ODD_SHARE * len(rows), min(len(rows) - 1, 2)):
+    elif are_too_many_odd(len(odd), len(rows)):
         raise InputError(
             f"in {len(odd):,} of {len(rows):,} rows, as on line {odd['line'][0]}, Open or Close is "
             "not between Low and High. If the columns are in another order, give --columns. "
             "To take only the closes, leave the other prices out there, as date,-,-,-,close."
         )
     rows = report.drop(rows, _HIGH < _LOW, "High is under Low")
-    is_far = (_TOP > _HIGH * _FAR) | (_BOTTOM < _LOW / _FAR)
-    rows = report.drop(rows, is_far, "Open or Close is far outside Low to High")
-    if kept := len(rows.filter(_IS_ODD)):
+    rows = report.drop(rows, IS_FAR, "Open or Close is far outside Low to High")
+    if kept := len(rows.filter(IS_ODD)):
         report.notes.append(f"Kept {counted(kept, 'row')} with Open or Close outside Low to High.")
     if has_adjusted and (rows["adjusted"] != rows["close"]).any():
         report.cautions.append("Prices are scaled to the adjusted close, unless --no-adjust.")
-        rows = rows.with_columns(pl.col(*PRICES, "spread") * (pl.col("adjusted") / _CLOSE))
+        rows = scaled_to(rows, "adjusted")
     return rows
 
 
-def _is_only_close_adjusted(rows: pl.DataFrame) -> bool:
+def scaled_to(rows: pl.DataFrame, adjusted: str) -> pl.DataFrame:
+    """With each bar's prices and spread scaled, so that it closes at this column's value."""
+    return rows.with_columns(pl.col(*PRICES, "spread") * (pl.col(adjusted) / _CLOSE))
+
+
+def are_too_many_odd(odd: int, rows: int) -> bool:
+    return odd > max(_MOST_ODD_SHARE * rows, min(rows - 1, 2))
+
+
+def is_only_close_adjusted(rows: pl.DataFrame) -> bool:
     """Whether some symbol's closes often lie outside their bars, on one side, and opens never do.
 
     The closes must follow the bars, or they would be some other column.

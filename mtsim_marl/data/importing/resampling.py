@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from mtsim_marl.data.calendar import Calendar, build_calendar
+from mtsim_marl.data.clocks import BROKERS_CLOCK, NEW_YORK_CLOSE
 from mtsim_marl.data.daily import DAY, HOUR, are_daily
 from mtsim_marl.data.forking import fork_safe
 from mtsim_marl.errors import InputError
@@ -55,12 +56,12 @@ def merge_bars(bars: pl.DataFrame, opens: pl.Expr | pl.Series) -> pl.DataFrame:
     )
 
 
-def longer_bars(symbol: str, bars: pl.DataFrame, seconds: int) -> pl.DataFrame:
+def longer_bars(symbol: str, bars: pl.DataFrame, seconds: int, clock: str) -> pl.DataFrame:
     times = bars["time"]
     own = _check_adding_up(symbol, times, seconds)
     if seconds >= DAY:
-        return merge_bars(bars, _first_dates(build_calendar({symbol: times}), seconds))
-    return merge_bars(bars, _opens_within_days(times, own, seconds))
+        return merge_bars(bars, _first_dates(build_calendar({symbol: times}, clock), seconds))
+    return merge_bars(bars, _opens_within_days(times, own, seconds, clock))
 
 
 @fork_safe
@@ -71,7 +72,9 @@ def periods_on(calendar: Calendar, timezone: str, seconds: int) -> np.ndarray:
     if seconds >= DAY:
         opens = _first_dates(calendar, seconds)
     else:
-        opens = _opens_within_days(times.dt.convert_time_zone(timezone), own, seconds)
+        opens = _opens_within_days(
+            times.dt.convert_time_zone(timezone), own, seconds, calendar.clock
+        )
     return np.maximum.accumulate(opens.dt.epoch("s").to_numpy())
 
 
@@ -93,7 +96,13 @@ def _first_dates(calendar: Calendar, seconds: int) -> pl.Series:
     return opens.dt.replace_time_zone("UTC")
 
 
-def _opens_within_days(times: pl.Series, own: int, seconds: int) -> pl.Series:
+def _opens_within_days(times: pl.Series, own: int, seconds: int, clock: str | None) -> pl.Series:
+    if clock == NEW_YORK_CLOSE and HOUR % seconds:  # its hours begin when UTC's do
+        shown = BROKERS_CLOCK.readings(times)
+        opens = _opens_within_days(shown, own, seconds, None)
+        # The clock may change within a longer bar, so its first bar says when it opened.
+        is_first = opens.ne_missing(opens.shift())
+        return (times - (shown - opens)).filter(is_first).gather(opens.rle_id())
     # Hours that begin at half past must not be split between two longer bars.
     lag = times.dt.replace_time_zone(None).dt.epoch("s")[0] % own
     return times.dt.offset_by(f"-{lag}s").dt.truncate(f"{seconds}s").dt.offset_by(f"{lag}s")

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from mtsim_marl.data.clocks import Clock, clock_named
-from mtsim_marl.data.market_data import MarketData
+from mtsim_marl.data.market_data import MarketData, as_written
 from mtsim_marl.data.metatrader.contracts import Broker
 from mtsim_marl.data.metatrader.fetching import BarRequest
 from mtsim_marl.data.metatrader.server_clock import HOW_TO_NAME, check_against_quotes, late_friday
@@ -43,7 +43,7 @@ def download(
             frames[symbol] = _in_real_time(symbol, _finished_bars(request, now), clock)
             _check_weeks(info, frames[symbol]["time"], timeframe, clock, is_named)
         progress(len(contracts), len(contracts))
-    return MarketData.from_frames(frames, contracts)
+    return as_written(frames, contracts, clock.name)
 
 
 def _finished_bars(request: BarRequest, now: int) -> pl.DataFrame:
