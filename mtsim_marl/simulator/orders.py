@@ -102,6 +102,9 @@ class Order:
     sl, tp, trail = _Level(), _Level(), _Level()
 
 
+# Every order has its own values of these, and Python is slower with one that a class also has.
+del Order.exit_balance, Order.exit_equity, Order.profit, Order.margin, Order.closed
+
 _COLUMNS = (
     *("id", "symbol", "type", "volume", "entry_time", "entry_price", "exit_time", "exit_price"),
     *("exit_balance", "exit_equity", "profit", "margin", "fee", "closed"),

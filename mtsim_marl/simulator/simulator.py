@@ -19,6 +19,7 @@ from mtsim_marl.engine.codes import NET, OPEN_ONLY
 from mtsim_marl.errors import InputError
 from mtsim_marl.files import StrPath
 from mtsim_marl.progress import progress_bar
+from mtsim_marl.simulator.guarding import guarded
 from mtsim_marl.simulator.internals import GymMtsimInternals
 from mtsim_marl.simulator.ledger import STOP_OUT
 from mtsim_marl.simulator.marking import check_time
@@ -150,7 +151,7 @@ class MtSimulator(GymMtsimInternals):
     @property
     def orders(self) -> list[Order]:
         """The open orders, oldest first, in a new list that is safe to loop over while closing."""
-        return list(self._ledger.open.values())
+        return [*map(guarded, self._ledger.open.values())]
 
     @orders.setter
     def orders(self, orders: list[Order]) -> None:
@@ -302,6 +303,8 @@ class MtSimulator(GymMtsimInternals):
                 f"{symbol}: low free margin for {volume:g} lots. "
                 f"{self._ledger.margin_lacking:,.2f} {self.unit} more is needed."
             )
+        if raise_exception or not self._is_in_env:  # or else MtEnv calls, and keeps the order
+            guarded(order)
         if self.on_trade:
             self.on_trade(OrderType(order_type), volume, order, False)
         if levels and order.type == order_type:  # or else it has only reduced or closed one

@@ -8,6 +8,7 @@ import numpy as np
 from mtsim_marl.compiling import Struct
 from mtsim_marl.engine.codes import Cause
 from mtsim_marl.engine.state import Markets
+from mtsim_marl.simulator.guarding import SharedOrder, guarded
 from mtsim_marl.simulator.orders import Levels, Order, OrderType
 from mtsim_marl.simulator.timeline import Timeline
 
@@ -42,7 +43,7 @@ def open_orders(
         )
         orders[-1].fee += float(quote["half_spread"])
         orders[-1].levels = Levels.of(position)
-    return sorted(orders, key=lambda order: order.id)
+    return sorted(map(guarded, orders), key=lambda order: order.id)
 
 
 def closed_order(
@@ -59,7 +60,7 @@ def closed_order(
     figures = (float(deal[field]) for field in ("price", "balance", "equity", "amount"))
     order.exit_price, order.exit_balance, order.exit_equity, order.profit = figures
     order.closed_by = None if deal["cause"] == Cause.BATCH else Cause(deal["cause"]).name.lower()
-    return order
+    return guarded(order, SharedOrder)
 
 
 def write_statement(
