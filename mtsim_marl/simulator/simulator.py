@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 from mtsim_marl.data import MarketData, Timeframe
 from mtsim_marl.data.bars import mark_extra_columns
+from mtsim_marl.data.market_data import as_written
 from mtsim_marl.data.metatrader import download
 from mtsim_marl.data.pickles import is_gym_mtsim_file
 from mtsim_marl.engine.codes import NET, OPEN_ONLY
 from mtsim_marl.errors import InputError
 from mtsim_marl.files import StrPath
 from mtsim_marl.progress import progress_bar
+from mtsim_marl.simulator.guarding import guarded
 from mtsim_marl.simulator.internals import GymMtsimInternals
 from mtsim_marl.simulator.ledger import STOP_OUT
 from mtsim_marl.simulator.marking import check_time
@@ -149,7 +151,7 @@ class MtSimulator(GymMtsimInternals):
     @property
     def orders(self) -> list[Order]:
         """The open orders, oldest first, in a new list that is safe to loop over while closing."""
-        return list(self._ledger.open.values())
+        return [*map(guarded, self._ledger.open.values())]
 
     @orders.setter
     def orders(self, orders: list[Order]) -> None:
@@ -183,7 +185,7 @@ class MtSimulator(GymMtsimInternals):
             return False
         data = MarketData.load(Path(filename))
         self.symbols_info = {symbol: replace(info) for symbol, info in data.symbols_info.items()}
-        self._prices, self._timezone = Prices(PackedBars.of_tables(data.tables)), data.timezone
+        self._prices, self._timezone = Prices(PackedBars.of_tables(data.tables)), data.clock
         self._notice_overrides()
         return True
 
@@ -201,7 +203,7 @@ class MtSimulator(GymMtsimInternals):
             frames[symbol] = frame.set_axis(mark_extra_columns(frame.columns), axis=1)
         infos = {symbol: info for symbol, info in self.symbols_info.items() if symbol in frames}
         overwrite = overwrite or is_gym_mtsim_file(Path(filename))
-        MarketData.from_frames(frames, infos).save(filename, overwrite=overwrite)
+        as_written(frames, infos, self._timezone).save(filename, overwrite=overwrite)
 
     def download_data(
         self,
@@ -219,7 +221,7 @@ class MtSimulator(GymMtsimInternals):
             data = download(symbols, time_range, timeframe, self.unit, server_timezone, progress)
         self.symbols_info.update(data.symbols_info)
         self.symbols_data.update(Prices(PackedBars.of_tables(data.tables)).frames)
-        self._timezone = data.timezone
+        self._timezone = data.clock
 
     @hook
     def nearest_time(self, symbol: str, time: datetime) -> datetime:
@@ -301,6 +303,8 @@ class MtSimulator(GymMtsimInternals):
                 f"{symbol}: low free margin for {volume:g} lots. "
                 f"{self._ledger.margin_lacking:,.2f} {self.unit} more is needed."
             )
+        if raise_exception or not self._is_in_env:  # or else MtEnv calls, and keeps the order
+            guarded(order)
         if self.on_trade:
             self.on_trade(OrderType(order_type), volume, order, False)
         if levels and order.type == order_type:  # or else it has only reduced or closed one
