@@ -40,8 +40,8 @@ def is_trade(order: Struct) -> bool:
 
 
 @inlined
-def takes_any_price(limit: float) -> bool:
-    """At 0, or at MARKET or more: in one test, since the processor cannot guess which."""
+def is_zero_or_market(limit: float) -> bool:
+    """Or more than MARKET. In one test, since the processor cannot guess which."""
     return limit * (limit - MARKET) >= 0
 
 
@@ -103,7 +103,7 @@ def _check_terms(order: Struct) -> Status:
 @inlined
 def read_limit(quote: Struct, side: int, limit: float) -> float:
     """A limit that float32 cannot tell from the bid, the ask or the mid is that price."""
-    if takes_any_price(limit):
+    if is_zero_or_market(limit):
         return math.inf if (side == BUY) & (limit > 0) else 0.0
     for price in (quoted_price(quote, side), quote.mid, quoted_price(quote, -side)):
         if np.float32(limit) == np.float32(price):

@@ -10,7 +10,8 @@ from mtsim_marl.compiling import Struct, inlined
 from mtsim_marl.engine.accounting import dearest_commission, margin_at, value_of
 from mtsim_marl.engine.auction import add_to_flow, note_limit
 from mtsim_marl.engine.codes import HOLD_STOCK, NET, SELL, Status
-from mtsim_marl.engine.reading import is_trade, read_entry, read_steps, takes_any_price
+from mtsim_marl.engine.entries import any_price
+from mtsim_marl.engine.reading import is_trade, is_zero_or_market, read_entry, read_steps
 from mtsim_marl.engine.state import Market
 
 _SAFETY = 1.001  # far more than rounding could add to the sums of the full check
@@ -56,14 +57,13 @@ def admit_plain(market: Market, account: Struct, funds: float) -> bool:
         steps = read_steps(quote, order.volume)
         if not quote.min_steps <= steps <= intent.most_steps or intent.screened == account.number:
             return False
-        is_limit = not takes_any_price(order.limit)
         read_entry(entry, order, quote, account, seat, row)
         entry.target, entry.steps, intent.screened = NET, steps, account.number
         order.status = Status.LIMIT_NOT_MET.value  # until the auction fills it
         cost += steps * (intent.cost + steps * intent.cost_growth)
-        if is_limit or len(market.tiers):
+        has_limits |= entry.limit != any_price(entry.side)
+        if len(market.tiers) or not is_zero_or_market(order.limit):
             cost += _further_cost(account, quote, entry, market.tiers)
-            has_limits |= is_limit
         end += np.uint64(1)
     if not cost * _SAFETY <= funds:
         return False

@@ -23,7 +23,6 @@ class MarkedAccount:
     # In a copy of a market's account: each mid and displacement, from the moment of the copy on.
     _quoted: Mapping[str, tuple[float, float]] = {}
     _quoted_from = 0
-    _is_in_env = False  # whether it is an MtEnv's copy
 
     def __init__(self, unit: str, stop_out_level: float) -> None:
         self.unit, self.stop_out_level = unit, stop_out_level
@@ -120,7 +119,6 @@ class MarkedAccount:
 
     def _read_terms_of(self, original: "MarkedAccount", symbols: Sequence[str]) -> None:
         """`_read_terms` for a fresh copy. Listing anew at each reset is 6% of an MtEnv step."""
-        self._is_in_env = True
         if not self._ledger.indices:
             infos, known = original.symbols_info, original._for_copies
             terms = SymbolInfo.edits, original.unit, [*infos.items()], [*symbols]

@@ -241,7 +241,7 @@ class MtSimulator(GymMtsimInternals):
 
     def symbol_orders(self, symbol: str) -> list[Order]:
         """The symbol's open orders, oldest first."""
-        return [*self._ledger.by_symbol.get(symbol, ())]
+        return [*map(guarded, self._ledger.by_symbol.get(symbol, ()))]
 
     def tick(self, delta_time: timedelta = timedelta()) -> None:
         """Move the time on, value the orders, and stop out the worst while margin is short.
@@ -303,8 +303,7 @@ class MtSimulator(GymMtsimInternals):
                 f"{symbol}: low free margin for {volume:g} lots. "
                 f"{self._ledger.margin_lacking:,.2f} {self.unit} more is needed."
             )
-        if raise_exception or not self._is_in_env:  # or else MtEnv calls, and keeps the order
-            guarded(order)
+        guarded(order)
         if self.on_trade:
             self.on_trade(OrderType(order_type), volume, order, False)
         if levels and order.type == order_type:  # or else it has only reduced or closed one
@@ -349,6 +348,19 @@ class MtSimulator(GymMtsimInternals):
             **self.figures(),
             "orders": orders_frame(reversed(self.closed_orders + self.orders)),
         }
+
+    def _is_plain(self) -> bool:
+        """Whether its ledger is up to date, and no code of a program's own has a part in a trade.
+
+        MtEnv then goes straight to the ledger, which saves a fifth of its step.
+        """
+        return (
+            not (self._overridden or self.on_trade or self._is_set_by_hand)
+            and getattr(self.create_order, "__func__", None) is _CREATE_ORDER
+            and getattr(self.close_order, "__func__", None) is _CLOSE_ORDER
+            and getattr(self.symbol_orders, "__func__", None) is _USUAL["symbol_orders"]
+            and self._terms == self._present_terms()
+        )
 
     def _tick_to(self, time: datetime, moment: int) -> None:
         """`tick`, for a caller that has the time in Unix microseconds too. Worth 6% of a step."""
@@ -438,7 +450,8 @@ class MtSimulator(GymMtsimInternals):
         raise OrderNotFound(f"Order {getattr(order, 'id', order)} is not open here.")
 
 
-_USUAL, _TICK, _CLOSE_ORDER = members(MtSimulator), MtSimulator.tick, MtSimulator.close_order
+_USUAL, _TICK = members(MtSimulator), MtSimulator.tick
+_CREATE_ORDER, _CLOSE_ORDER = MtSimulator.create_order, MtSimulator.close_order
 
 
 def _finite(name: str, value: Any) -> float:

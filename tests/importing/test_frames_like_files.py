@@ -72,7 +72,7 @@ def test_a_files_name_gives_the_exchange_unless_the_currency_is_stated(read):
 
 def test_a_frame_that_moves_at_weekends_is_a_coin_only_if_its_name_allows():
     frame = BARS.add(np.arange(20), axis=0).set_axis(pd.date_range("2024", periods=20))
-    with pytest.warns(UserWarning, match="at weekends"):
+    with pytest.warns(UserWarning, match="BTC"):
         infos = MarketData.from_frames({"X": frame, "BTC": frame}).symbols_info
     assert [info.market for info in infos.values()] == ["Stock", "Crypto"]
 

@@ -302,9 +302,9 @@ def test_a_cascade():
 @pytest.mark.parametrize("names_position", [False, True])
 def test_protecting_a_position_covers_what_the_batch_has_added_to_it(names_position):
     paper = Paper([100, 100, 100, 94, 94])
-    (held,) = paper.act(lambda b: b.buy("X", 10, sl=90, tp=120)).orders()
+    (held,) = paper.act(lambda b: b.buy("X", 10, sl=90, tp=120)).orders("X")
     what = held if names_position else "X"
-    (held,) = paper.act(lambda b: b.buy("X", 5).protect(what, sl=95)).orders()
+    (held,) = paper.act(lambda b: b.buy("X", 5).protect(what, sl=95)).orders("X")
     assert (held.volume, held.sl, held.tp) == (15, 95, 120)
     paper.act()
     assert [(f.volume, f.price, f.cause) for f in paper.act().fills] == [(-15, 94, "stop_loss")]

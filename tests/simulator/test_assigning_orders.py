@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import mtsim_marl
-from mtsim_marl import FOREX_DATA_PATH, InputError, MtEnv, MtSimulator, Order, OrderType
+from mtsim_marl import FOREX_DATA_PATH, InputError, MtEnv, MtSimulator, OrderType
 
 TERMS = {"volume": 0.5, "entry_price": 2.0, "fee": 0.1, "type": OrderType.Sell, "symbol": "USDJPY"}
 TERMS |= {"id": 7, "margin": 0.0, "swap": 1.0, "closed": True, "closed_by": "me", "levels": ()}
@@ -48,8 +48,10 @@ def test_nor_in_an_environment_or_a_copy_from_a_market(sim, env):
     single = MtEnv(sim, ["EURUSD"], 2)
     single.reset()
     single.step([-9, -9, 1])
-    assert type(single.simulator.symbol_orders("EURUSD")[0]) is Order  # so the step paid nothing
-    for order in (*single.simulator.orders, *env.pool["trader_0"].symbol_orders("AAPL")):
+    for order in (
+        *single.simulator.symbol_orders("EURUSD"),
+        *env.pool["trader_0"].symbol_orders("AAPL"),
+    ):
         with pytest.raises(InputError, match="volume"):
             order.volume = 0.5
 

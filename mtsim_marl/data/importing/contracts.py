@@ -97,9 +97,6 @@ def guess_contract(name: str, bars: pl.DataFrame, report: ImportReport) -> Symbo
     is_plain = not (find_pair(name) or is_unlike_a_share(name) or exchange_currency(name))
     if is_plain and _moves_at_weekends(bars):
         # Made-up prices often have a bar for every date, so in a frame that does not show a coin.
-        report.cautions.append(
-            f"{name} trades at weekends, but is taken as a USD share. {_IN_FRAMES.other_kind}"
-        )
         return _completed(SymbolInfo.share(name), {}, bars)
     return _contract(name, bars, {}, report, _IN_FRAMES)
 

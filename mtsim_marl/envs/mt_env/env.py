@@ -16,6 +16,7 @@ from numpy import asarray, empty  # numpy's names are slow to look up: 1% of a s
 
 from mtsim_marl.data import SymbolNotFound
 from mtsim_marl.data.moments import microseconds
+from mtsim_marl.engine.codes import NET, OPEN_ONLY
 from mtsim_marl.envs.mt_env import figures
 from mtsim_marl.envs.mt_env.setup import RENDER_MODES, MtEnvSetup
 from mtsim_marl.errors import InputError, unknown
@@ -141,6 +142,7 @@ class MtEnv(MtEnvSetup):
             raise InputError(f"The action must hold no NaN or infinity: {numbers}.")
 
         simulator, slots = self.simulator, self._slots
+        ledger, now = simulator._ledger, simulator._time if simulator._is_plain() else None
         closed_orders: dict[str, list[Info]] = {}
         orders, place = {}, 0
         for symbol in self._symbols:
@@ -148,11 +150,15 @@ class MtEnv(MtEnvSetup):
             volume = numbers[hold_place + 1]
             lots = self._get_modified_volume(symbol, volume)
             closed = closed_orders[symbol] = []
-            for held in simulator.symbol_orders(symbol):
+            time = now if symbol in ledger.pairs else None  # of a trade straight in the ledger
+            for held in [*ledger.by_symbol[symbol]] if time else simulator.symbol_orders(symbol):
                 logit = numbers[place] if place < hold_place else -inf
                 odds = 1.0 / (1.0 + exp(-logit)) if logit > _LEAST_LOGIT else 0.0
                 if odds > self.close_threshold:
-                    simulator.close_order(held)
+                    if time:
+                        ledger.trade(symbol, -1 if held.type else 1, inf, -held.id, 0.0, time)
+                    else:
+                        simulator.close_order(held)
                     closed.append(_info_of_closed(held, odds))
                 else:
                     capacity -= 1
@@ -166,7 +172,7 @@ class MtEnv(MtEnvSetup):
             if capacity <= 0 and simulator.hedge:
                 info["error"] = "cannot add more orders"
             elif not holds:
-                self._place_for_action(_BUY if volume > 0.0 else _SELL, symbol, lots, info)
+                self._place_for_action(_BUY if volume > 0.0 else _SELL, symbol, lots, info, time)
         return orders, closed_orders
 
     def _get_modified_volume(self, symbol: str, volume: float) -> float:
@@ -236,16 +242,20 @@ class MtEnv(MtEnvSetup):
             )
         return values[:size].astype(float).tolist()
 
-    def _place_for_action(self, side: OrderType, symbol: str, lots: float, info: Info) -> None:
+    def _place_for_action(
+        self, side: OrderType, symbol: str, lots: float, info: Info, time: datetime | None
+    ) -> None:
         """A refused order is told of in the info. Faults in the data or the fee are raised."""
-        fee, create = self.fee, self.simulator.create_order
+        fee, simulator = self.fee, self.simulator
         spread = fee(symbol) if callable(fee) else fee
         try:
-            # An override may lack the last argument, which only saves the cost of an exception.
-            if getattr(create, "__func__", None) is _USUAL_CREATE_ORDER:
-                order = create(side, symbol, lots, spread, False)
-            else:
-                order = create(side, symbol, lots, spread)
+            if time and type(lots) is type(spread) is float and 0 <= spread < inf:
+                sign, target = 1 if side else -1, OPEN_ONLY if simulator.hedge else NET
+                order = simulator._ledger.trade(symbol, sign, lots, target, spread, time)
+            elif getattr(simulator.create_order, "__func__", None) is _USUAL_CREATE_ORDER:
+                order = simulator.create_order(side, symbol, lots, spread, False)
+            else:  # an override may lack the last argument
+                order = simulator.create_order(side, symbol, lots, spread)
         except ValueError as error:
             is_fee_good = isinstance(spread, Real) and 0 <= spread < inf
             if isinstance(error, BadPrice | SymbolNotFound) or not is_fee_good:
