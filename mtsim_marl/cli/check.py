@@ -18,7 +18,7 @@ from mtsim_marl.cli.terminal import print_json, say
 def check(
     entry: Annotated[str, typer.Argument(help="Its file or folder, or file.py:Class.")],
     *,
-    seed: contest.SeedOption = None,
+    seed: Annotated[int, typer.Option(help="Picks the dates, and every random draw.")] = 0,
     house: contest.HouseOption = None,
     timeout: contest.TimeoutOption = None,
     budget: contest.BudgetOption = None,
@@ -28,7 +28,8 @@ def check(
     market: dict[str, Any],
 ) -> None:
     """Try an entry in one match, as a tournament would run it. Give the contest's settings too."""
-    agents = {Path(entry).resolve().name: entry} if Path(entry).is_dir() else [entry]
+    is_folder = Path(entry).is_dir()
+    agents = {Path(entry).resolve().name: entry} if is_folder else [entry]
     terms = contest.given(seed=seed, timeout=timeout, opponents=house, budget=budget, memory=memory)
     event = Tournament(agents, 1, trusted=trusted, **terms, **market)
     (tried,) = event.check(workers=1)
@@ -36,15 +37,17 @@ def check(
     if as_json:
         print_json(asdict(tried) | {"repeats": repeats})
     else:
-        _print_check(tried, repeats, event.plan.budget)
+        _print_check(tried, repeats, event.plan.budget, is_folder)
     if tried.error:
         raise typer.Exit(1)
 
 
-def _print_check(tried: Check, repeats: bool | None, budget: float | None) -> None:
+def _print_check(tried: Check, repeats: bool | None, budget: float | None, is_folder: bool) -> None:
     if tried.printed:
         say(f"It printed:\n{tried.printed.rstrip()}\n")
     say(f"Its files: {', '.join(tried.files) or 'none'}.")
+    if tried.files[1:] and not is_folder:
+        say("Send them in as one folder. In a contest, a lone file gets no other file.", "yellow")
     if tried.error:
         when = f"at step {tried.step:,}" if tried.step else "before play"
         say(tried.error.rstrip())

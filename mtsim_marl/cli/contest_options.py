@@ -7,10 +7,6 @@ import typer
 from mtsim_marl.arena.tournament.plan import DEFAULT_MEMORY
 from mtsim_marl.arena.tournament.running import DEFAULT_TIMEOUT
 
-SeedOption = Annotated[
-    int | None,
-    typer.Option(help="Picks the dates, and every random draw. Keep it from the entrants."),
-]
 HouseOption = Annotated[
     list[str] | None, typer.Option(help="An unranked agent for every match. Repeat for more.")
 ]

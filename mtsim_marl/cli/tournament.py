@@ -30,7 +30,13 @@ def tournament(
     seats: Annotated[
         int | None, typer.Option(help="Agents or teams in a match.", show_default="all, up to 4")
     ] = None,
-    seed: contest.SeedOption = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(
+            help="Picks the dates, and every random draw. Keep it from the entrants.",
+            show_default="0, or a new secret one for entries",
+        ),
+    ] = None,
     house: contest.HouseOption = None,
     timeout: contest.TimeoutOption = None,
     budget: contest.BudgetOption = None,

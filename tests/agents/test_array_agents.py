@@ -186,7 +186,7 @@ def test_its_memory_is_copied_with_the_market(clone):
 
 def test_the_example_plays_alike_in_run_and_in_a_tournament(tmp_path):
     agents, settings = [EXAMPLE, "twap-seller"], {"start": "2010-06-01", "end": "2010-06-02"}
-    outcome = Tournament(agents, 1, **settings).run(tmp_path / "out", workers=1)
+    outcome = Tournament(agents, 1, seed=0, **settings).run(tmp_path / "out", workers=1)
     row = outcome.results.filter(name="FadeTheFlow").to_dicts()[0]
     assert row["rows_filled"] > 5 and not row["forfeit"]
     dates = [f"--{name}={date}" for name, date in settings.items()]

@@ -93,7 +93,7 @@ def test_a_confined_entry_plays_a_game_beside_its_house(tmp_path, monkeypatch):
         'reward = "costs"\n'
     )
     terms = "--settings=market.toml", "--matches=3", "--workers=1", "--out=out", "--json"
-    ran = call("tournament", "slicer.py", "equal-slices", "hold", *terms)
+    ran = call("tournament", "slicer.py", "equal-slices", "hold", "--seed=0", *terms)
     rows = {row["name"]: row for row in json.loads(ran.out)["agents"]}
     assert [(row["matches"], row["forfeits"]) for row in rows.values()] == [(2, 0)] * 3
     assert rows["slicer"]["score"] == approx(rows["equal-slices"]["score"])

@@ -37,7 +37,9 @@ def play_entries():
     with Launcher(agents, 256, name_a_folder(), []) as launcher:
 
         def play(entrants, count=1, **terms):
-            plan = Tournament(entrants, count, **{"days": 1, "timeout": 600} | terms).plan
+            plan = Tournament(
+                entrants, count, **{"days": 1, "seed": 0, "timeout": 600} | terms
+            ).plan
             agents[:] = plan.agents
             for home in launcher.folder.glob("entry-*"):
                 shutil.rmtree(home)

@@ -33,7 +33,7 @@ class Bot:
         return batch
 """
 AGENTS = ["bot=bot.py:Bot(shares='shares.txt')", "random", "momentum"]
-TERMS = {"matches": 30, "seats": 2, "days": 3, "timeout": 600}
+TERMS = {"matches": 30, "seats": 2, "days": 3, "seed": 0, "timeout": 600}
 
 
 def sizes(data):

@@ -49,34 +49,43 @@ def test_the_files_that_its_code_names_go_with_it_unless_they_hold_prices(tmp_pa
     assert files_of(tmp_path / "bot.py") == {"bot": {"bot.py", *taken}}
 
 
-def test_in_a_folder_none_gets_a_rivals_code_or_files(tmp_path):
-    thief = f"import ann, shared, cy.agent\n{AGENT}HERE.glob('*.npy'), HERE / 'cy/w.npy'"
-    write(tmp_path, {"ann.py": f"{AGENT}'ann.npy', 'set.json'", "ann_lee.py": thief})
-    write(tmp_path, dict.fromkeys(["ann.npy", "ann_lee.npy", "shared.py", "set.json"], "1"))
-    write(tmp_path, {"cy/agent.py": AGENT, "cy/w.npy": "1", "cy/.git/x": "", "cy/IBM.csv": PRICES})
-    write(tmp_path, {"dee.jsonl": '{"transactions": []}'})
-    assert files_of(tmp_path) == {
-        "ann": {"ann.py", "ann.npy", "set.json"},
-        "ann_lee": {"ann_lee.py", "ann_lee.npy", "shared.py"},
-        "cy": {"agent.py", "w.npy"},
-        "dee": {"argument-path/dee.jsonl"},
-    }
+@pytest.mark.parametrize("is_on_the_path", [False, True])
+def test_in_a_folder_a_lone_file_gets_no_loose_file(tmp_path, monkeypatch, is_on_the_path):
+    greedy = f"import ann, marks, cy.agent\n{AGENT}'*.txt', 'w.npy', HERE / 'cy/w.npy'"
+    write(tmp_path, {"ann.py": f"{AGENT}'w.npy', 'ann_grade.txt'", "notes.py": greedy})
+    write(tmp_path, dict.fromkeys(["w.npy", "ann_grade.txt", "notes.txt", "marks.py"], "1"))
+    write(tmp_path, {"cy/agent.py": f"import marks\n{AGENT}", "cy/w.npy": "1", "cy/.git/x": ""})
+    write(tmp_path, {"cy/IBM.csv": PRICES, "dee.jsonl": BATCHES})
+    monkeypatch.setattr("sys.path", [*sys.path, *[str(tmp_path)] * is_on_the_path])
+    with pytest.warns(UserWarning) as said:
+        assert files_of(tmp_path) == {
+            "ann": {"ann.py"},
+            "cy": {"agent.py", "w.npy"},
+            "dee": {"argument-path/dee.jsonl"},
+            "notes": {"notes.py"},
+        }
+    assert "ann.py does not get ann_grade.txt, w.npy, since" in str(said[1].message)
+
+
+def test_a_trusted_lone_file_is_stored_with_what_it_names(tmp_path):
+    write(tmp_path, {"ann.py": f"{AGENT}'w.npy'", "w.npy": "1"})
+    assert files_of(tmp_path, trusted=True) == {"ann": {"ann.py", "w.npy"}}
 
 
 def test_a_stray_module_replaces_no_library_for_the_others(tmp_path):
     user = f"import json, numpy\n{AGENT}"
     write(tmp_path, {"ann.py": user, "json.py": "", "numpy/__init__.py": ""})
     write(tmp_path, {"bo/agent.py": user, "bo/json.py": ""})
-    with pytest.warns(UserWarning, match="no agent: json.py, numpy"):
+    with pytest.warns(UserWarning, match="(no agent:|does not get) json.py, numpy"):
         assert files_of(tmp_path) == {"ann": {"ann.py"}, "bo": {"agent.py", "json.py"}}
 
 
-def test_none_removes_a_rival_unnoticed_by_naming_it(tmp_path):
+def test_none_removes_a_rival_by_naming_it(tmp_path):
     write(tmp_path, {"ann.py": f"import bo, cy.agent\n{AGENT}'dee.jsonl'", "bo.py": SUBCLASS})
     write(tmp_path, {"cy/__init__.py": "", "cy/agent.py": AGENT, "dee.jsonl": BATCHES})
-    with pytest.warns(UserWarning, match="dee.jsonl does not play, since ann.py uses it"):
+    with pytest.warns(UserWarning, match="ann.py does not get bo.py, cy, dee.jsonl"):
         files = files_of(tmp_path)
-    assert (list(files), files["ann"]) == (["ann", "bo", "cy"], {"ann.py", "dee.jsonl"})
+    assert (list(files), files["ann"]) == (["ann", "bo", "cy", "dee"], {"ann.py"})
 
 
 @pytest.mark.parametrize(
@@ -112,9 +121,12 @@ def test_a_link_brings_nothing_from_outside(tmp_path):
     try:
         for name in ("w.bin", "other.py"):
             (tmp_path / "entries/ann" / name).symlink_to(tmp_path / "secret")
+        (tmp_path / "entries/bo").mkdir()
+        (tmp_path / "entries/bo/agent.py").symlink_to(tmp_path / "bo.py")
     except OSError:
         pytest.skip("This account may make no links")
-    assert files_of(tmp_path / "entries") == {"ann": {"agent.py"}}
+    (tmp_path / "bo.py").write_text(AGENT)
+    assert files_of(tmp_path / "entries") == {"ann": {"agent.py"}, "bo": {"bo.py"}}
 
 
 def test_a_module_from_another_folder_on_the_path_is_copied(tmp_path, monkeypatch):

@@ -38,8 +38,8 @@ ENTRIES = {
     "ann/params.py": "OWNER = 'ann'",
     "bo/bo/agent.py": entry("import params; assert params.OWNER == 'bo'"),
     "bo/bo/params.py": "OWNER = 'bo'",
-    "heavy.py": entry(WEIGHED),
-    "weights.txt": "3",
+    "heavy/agent.py": entry(WEIGHED),
+    "heavy/weights.txt": "3",
     "typo.py": "class Entry:\n  def act(self turn): pass",
     "notes.py": "x = 1",
 }
@@ -62,7 +62,7 @@ def contest(tmp_path_factory):
     folder = tmp_path_factory.mktemp("contest")
     write(folder / "entries", ENTRIES)
     with contextlib.chdir(folder):
-        ran = call("tournament", "entries", *TERMS, "--public", "--out", "out")
+        ran = call("tournament", "entries", *TERMS, "--seed=0", "--public", "--out", "out")
     assert ran.code == 0, ran
     return folder, ran, pl.read_parquet(folder / "out/results.parquet")
 
@@ -171,12 +171,15 @@ def test_an_author_checks_an_entry(copy):
         copy,
         {
             "loose.py": entry(
-                "print('hi'); batch.buy('IBM', np.random.default_rng().integers(1, 999) / 99 + 1)"
-            )
+                "print('hi'); batch.buy('IBM', np.random.default_rng().integers(1, 999) / 99 + 1)",
+                "WEIGHTS = 'w.npy'",
+            ),
+            "w.npy": "",
         },
     )
     ran = call("check", "loose.py", "--days", 9, "--house", "random")
     assert ran.code == 0 and "loose passes" in ran.out and "hi\n" in ran.out
+    assert "Send them in as one folder" in ran.out
     assert "A second try came out otherwise" in ran.out
     ran = call("check", "entries/peeker.py", "--json")
     assert (ran.code, "use turn.bars" in json.loads(ran.out)["error"]) == (1, True)

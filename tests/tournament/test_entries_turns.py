@@ -151,16 +151,17 @@ def test_its_seed_is_no_step_from_the_markets_and_is_paired_in_a_round():
     assert not seeds & set(agent_seeds(fixtures[0].seed, range(-9, 9)).tolist())
 
 
-def test_with_no_seed_given_an_entry_cannot_know_the_schedule(agents, tmp_path):
-    def seed(entrants=agents, **terms):
+def test_with_no_seed_given_nobody_can_know_a_contests_seed(agents, tmp_path):
+    def seed(entrants, **terms):
         return Tournament(entrants, **terms).plan.seed
 
-    own = replace(MarketData.load("tech"), credit="")
-    assert seed() == seed(["hold"], prices="mirrored") == 0 and seed(data=own, seed=3) == 3
-    assert seed(data=own) == seed(data=own) > 2**32
-    mirrored = seed(prices="mirrored")
-    (tmp_path / "agents.py").write_text(f"{AGENTS}\n")
-    assert 2**32 < mirrored != seed(prices="mirrored")
+    (folder := tmp_path / "entries").mkdir()
+    (folder / "ann.jsonl").write_text('{"transactions": []}')
+    for entrants in (agents[:1], [folder, "momentum"], {"ann": folder}, [f"ann={folder}"]):
+        assert seed(entrants) != seed(entrants)
+    assert seed(agents, prices="mirrored") != seed(agents, prices="mirrored")
+    assert seed(agents, trusted=True) == seed(["hold"], prices="mirrored") == 0
+    assert seed(agents, seed=3) == 3
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Each new process would take seconds")

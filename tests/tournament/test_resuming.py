@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -130,6 +131,15 @@ def test_a_foreign_folder_is_refused_untouched(home, name, text, cause):
     ran = call(*ARGUMENTS)
     assert (ran.code, cause in ran.err) == (1, True), ran
     assert contents(home / "out") == {home / "out" / name: text.encode()}
+
+
+def test_of_two_runs_that_begin_together_only_one_seed_gets_the_folder(tmp_path, monkeypatch):
+    def claim_meanwhile(self, plan, *_):
+        Folder(tmp_path).claim(replace(plan, seed=1), ["hold"])
+
+    monkeypatch.setattr(Tournament, "_check", claim_meanwhile)
+    with pytest.raises(InputError, match="its seed is 1, not 0"):
+        Tournament(["hold"], 1, days=1).run(tmp_path, workers=1)
 
 
 def test_again_needs_only_the_folder(tmp_path, finished):

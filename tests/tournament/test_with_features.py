@@ -11,6 +11,7 @@ def test_features_reach_the_workers_and_stay_with_the_folder(tmp_path):
     record, difference = replay_match(tmp_path, 0)
     assert (difference, record.verify()) == ("", None)
     assert record.deals["volume"][0] == 7
+    assert Tournament(**FEATURED).run(tmp_path).plan.seed == outcome.plan.seed != 0
     assert Tournament.load(tmp_path).run(tmp_path).results.equals(outcome.results)
     for other in (None, lambda data: sizes(data) + 1):
         with pytest.raises(InputError, match="its features are not the same"):

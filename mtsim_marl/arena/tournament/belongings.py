@@ -9,9 +9,8 @@ import fnmatch
 import re
 import sys
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from importlib.machinery import PathFinder
 from pathlib import Path
 
 from mtsim_marl.arena.tournament.packing import PackedAgent, imported_files, locate
@@ -29,30 +28,22 @@ _TABLES = {".csv", ".tsv", ".txt", ".gz", ".zip", ".json", ".parquet", ".feather
 
 
 def with_belongings(
-    agent: PackedAgent, prices: Path | None, rivals: Collection[Path] | None, is_whole: bool
+    agent: PackedAgent, prices: Path | None, entries: Path | None = None, is_whole: bool = False
 ) -> PackedAgent:
     """With the files that its code names or, if `is_whole`, all in its folder; but none of prices.
 
-    In a folder of entries, it gets nothing of its `rivals`, nor of the organiser's own code.
+    Nothing tells whose a loose file in a folder of `entries` is, not even its name. So a lone file
+    there gets none. Nor does any entry get the organiser's own code.
     """
     if not agent.root:
         return agent
-    root = Path(agent.root)
+    root, own = Path(agent.root), agent.short_source.rpartition(":")[0]
+    is_lone = entries is not None and not is_whole
 
-    own = root / agent.short_source.rpartition(":")[0]
+    def is_own(path: Path) -> bool:
+        return path == root / own if is_lone else root in path.resolve().parents
 
-    def is_rivals(path: Path) -> bool:
-        """The longest name wins: `ann_lee.npy` belongs to `ann_lee.py`, and not to `ann.py`."""
-        owners = [entry for entry in (own, *(rivals or ())) if _belongs_to(path, entry)]
-        return max(owners, key=lambda entry: len(str(entry.with_suffix(""))), default=own) != own
-
-    def is_foreign(name: str) -> bool:
-        leads_out = rivals is not None and root not in (root / name).resolve().parents
-        # Or one entrant's numpy.py would replace the library for all who share the folder.
-        is_shared = rivals is not None and not is_whole and root / name != own
-        return leads_out or is_rivals(root / name) or (is_shared and _hides_a_library(name))
-
-    files = {name: content for name, content in agent.files.items() if not is_foreign(name)}
+    files = {n: content for n, content in agent.files.items() if not entries or is_own(root / n)}
     trees = [tree for name in files if name.endswith(".py") for tree in parsed(files[name])]
     arguments = [
         ast.Constant(v) for k, v in agent.arguments.items() if k not in agent.file_arguments
@@ -60,9 +51,9 @@ def with_belongings(
     found: dict[str, bytes] = {}
     for module in {name for tree in trees for name in _imports_in(tree)}:
         beside = root / f"{module}.py"
-        folder, file = (root, beside) if beside.is_file() else locate(module)
-        is_organisers = rivals is not None and folder in (Path.cwd(), Path(sys.path[0]).resolve())
-        if folder and file and not is_rivals(file) and (folder == root or not is_organisers):
+        folder, file = (root, beside) if beside.is_file() and not is_lone else locate(module)
+        is_private = folder in (root, Path.cwd(), Path(sys.path[0]).resolve())
+        if folder and file and not (entries and (is_private or entries in file.parents)):
             found |= dict(imported_files(folder, file, set()))
 
     names = {name for tree in (*trees, *arguments) for name in _names_in(tree)}
@@ -70,7 +61,7 @@ def with_belongings(
     named = (path for module in modules for path in _named_beside(module, names))
     taken, size = set(), 0
     for path in _all_in(root) if is_whole else named:
-        if path in taken or is_rivals(path) or root not in path.resolve().parents:
+        if path in taken or not is_own(path):
             continue
         taken.add(path)
         if not _holds_prices(path, prices):
@@ -78,8 +69,17 @@ def with_belongings(
             check_limit(f"The number of files of {agent.name}", len(taken), MOST_FILES)
             check_limit(f"The bytes in the files of {agent.name}", size, MOST_BYTES)
             found[path.relative_to(root).as_posix()] = path.read_bytes()
-    extras = {n: found[n] for n in sorted(found) if n not in files and not is_foreign(n)}
+    extras = {name: found[name] for name in sorted(found) if name not in files}
     return replace(agent, files=files | extras, extras=[*agent.extras, *extras])
+
+
+def wanted_beside(file: Path) -> list[str]:
+    """The files and folders beside this one that its code imports or names."""
+    trees = [*parsed(file.read_bytes())]
+    modules = {module.partition(".")[0] for tree in trees for module in _imports_in(tree)}
+    paths = [path for path in _listed(file.parent) if path.name.removesuffix(".py") in modules]
+    paths += _named_beside(file, {name for tree in trees for name in _names_in(tree)})
+    return sorted({path.relative_to(file.parent).parts[0] for path in paths} - {file.name})
 
 
 def parsed(code: bytes) -> Iterator[ast.AST]:
@@ -90,23 +90,6 @@ def parsed(code: bytes) -> Iterator[ast.AST]:
     ):
         tree = ast.parse(code)
         yield tree
-
-
-def _belongs_to(path: Path, entry: Path) -> bool:
-    """To `ann.py` belong `ann.npy` and `ann_weights.json`, but not `ann_lee.py`."""
-    if path == entry or entry in path.parents:
-        return True
-    is_namesake = re.match(rf"{re.escape(entry.stem)}[\W_]", path.name)
-    return path.parent == entry.parent and path.suffix != ".py" and bool(is_namesake)
-
-
-def _hides_a_library(file: str) -> bool:
-    module = Path(file).parts[0].removesuffix(".py")
-    if not file.endswith(".py") or not module.isidentifier():
-        return False
-    installed = [folder for folder in sys.path if Path(folder).name.endswith("-packages")]
-    spec = PathFinder.find_spec(module, installed)
-    return module in sys.stdlib_module_names or bool(spec and spec.origin)
 
 
 def _called(node: ast.AST) -> str:

@@ -1,9 +1,9 @@
 """Setting up a tournament, and running it."""
 
 import contextlib
-import hashlib
 import os
 import re
+import secrets
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
@@ -16,14 +16,14 @@ from mtsim_marl.arena.tournament.checking import Check, check_entrants
 from mtsim_marl.arena.tournament.failures import summary_of
 from mtsim_marl.arena.tournament.folder import Folder
 from mtsim_marl.arena.tournament.outcome import Outcome
-from mtsim_marl.arena.tournament.packing import PICKLE, check_scripts
-from mtsim_marl.arena.tournament.plan import DEFAULT_MEMORY, Plan, digest_data, window_starts
+from mtsim_marl.arena.tournament.packing import check_scripts
+from mtsim_marl.arena.tournament.plan import DEFAULT_MEMORY, Plan, window_starts
 from mtsim_marl.arena.tournament.processes.cluster import play_on_cluster
 from mtsim_marl.arena.tournament.processes.local import LocalWorkers
 from mtsim_marl.arena.tournament.report import write_reports
 from mtsim_marl.arena.tournament.stored_features import pack_features
 from mtsim_marl.arena.tournament.stored_rewards import pack_rewards
-from mtsim_marl.arena.tournament.submissions import name_entrants, pack_entrant
+from mtsim_marl.arena.tournament.submissions import has_a_folder, name_entrants, pack_entrant
 from mtsim_marl.data import BUNDLED_SETS, MarketData, store
 from mtsim_marl.data.forking import refuse_in_fork
 from mtsim_marl.errors import InputError
@@ -49,6 +49,9 @@ class Tournament:
 
     `timeout` is in seconds for a decision, and `budget` for all those of a match. Unless it is
     `trusted`, code that is not the package's own runs confined, with `memory` megabytes.
+
+    With no `seed`, one is drawn in secret if any agent is confined or comes from a folder, unless
+    it is `trusted`. Otherwise the seed is 0. A folder of results keeps the seed that it began with.
     """
 
     plan: Plan
@@ -77,7 +80,7 @@ class Tournament:
         check_scripts(named, setup, window_starts(setup))
         source = setup.settings.data
         prices = None if isinstance(source, MarketData) else store.locate(source).resolve()
-        packed = [pack_entrant(name, agent, prices) for name, agent in named.items()]
+        packed = [pack_entrant(name, agent, prices, trusted) for name, agent in named.items()]
         originals = (
             Path(agent.root, name) for agent in packed if agent.root for name in agent.files
         )
@@ -108,9 +111,11 @@ class Tournament:
             is_data_bundled=source in BUNDLED_SETS or bool(setup.data.credit),
             hidden=[str(path) for path in (prices, *originals) if path],
         )
-        if seed is None:
-            self._is_seed_given = False
-            self.plan = replace(self.plan, seed=_secret_seed(self.plan, setup))
+        self._is_seed_given = seed is not None
+        # Even a file of batches could be written for the draws of a seed that its author knew.
+        is_contest = has_a_folder(agents) or not all(agent.is_built_in for agent in packed)
+        if seed is None and is_contest and not trusted:
+            self.plan = replace(self.plan, seed=secrets.randbits(64))
 
     @classmethod
     def load(cls, folder: StrPath, *, trusted: bool = False) -> "Tournament":
@@ -148,9 +153,12 @@ class Tournament:
         if folder.is_claimed and not self._is_seed_given:
             plan = replace(plan, seed=folder.read_seed())
         setup = _compiled(plan)
-        changed = folder.changed_agents(plan, [resubmit] if isinstance(resubmit, str) else resubmit)
+        resubmit = [resubmit] if isinstance(resubmit, str) else resubmit
+        changed = folder.changed_agents(plan, resubmit)
         with LocalWorkers(plan, count, from_copies=bool(scheduler)) as local:
             self._check(plan, setup, changed, local)
+            if changed:  # meanwhile, another run may have claimed the folder with its own seed
+                changed = folder.changed_agents(plan, resubmit)
             folder.claim(plan, changed)
             schedule, played = plan.schedule(setup), set(folder.read_results()["match"])
             fixtures = (fixture for fixture in schedule if fixture.match not in played)
@@ -211,21 +219,3 @@ def _compiled(plan: Plan) -> Setup:
     runtime.reset(0)
     runtime.step(None)
     return setup
-
-
-def _secret_seed(plan: Plan, setup: Setup) -> int:
-    """From what no entry can know, so that it cannot work out the draws. It is the same each time.
-
-    That is the data or, since mirrored prices must resist one who has the data, its rivals' code.
-    """
-    is_mirrored = setup.history.is_mirrored
-    if all(agent.is_built_in for agent in plan.agents) or (
-        plan.is_data_bundled and not is_mirrored
-    ):
-        return 0
-    digest = hashlib.sha256(digest_data(setup.data).encode())
-    for agent in plan.agents if is_mirrored else ():
-        digest.update(agent.digest.encode())
-        for name in sorted(agent.files.keys() - {PICKLE}):
-            digest.update(agent.files[name])
-    return int.from_bytes(digest.digest()[:8])

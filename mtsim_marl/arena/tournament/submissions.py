@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from mtsim_marl.agents import BUILT_IN
 from mtsim_marl.agents.loading import AgentSpec, distinct, with_names
-from mtsim_marl.arena.tournament.belongings import parsed, with_belongings
+from mtsim_marl.arena.tournament.belongings import parsed, wanted_beside, with_belongings
 from mtsim_marl.arena.tournament.failures import cause_of
 from mtsim_marl.arena.tournament.packing import PackedAgent, pack
 from mtsim_marl.errors import AgentError, InputError
@@ -23,8 +23,8 @@ class Submission(NamedTuple):
     """An entry's Python file. With a `folder`, everything in that is the entry's own."""
 
     file: Path
+    entries: Path  # the folder that the organiser named
     folder: Path | None = None
-    rivals: Sequence[Path] = ()
 
 
 def name_entrants(agents: Any) -> dict[str, Any]:
@@ -38,7 +38,7 @@ def name_entrants(agents: Any) -> dict[str, Any]:
     for agent in agents:
         if _is_folder(agent):
             found += _entries_in(Path(agent).resolve())
-        elif isinstance(agent, str) and _is_folder(place := agent.partition("=")[2]):
+        elif _is_folder(place := _after_name(agent)):
             found.append((agent.partition("=")[0], one_entry(place)))
         else:
             found += with_names([agent]).items()
@@ -46,20 +46,44 @@ def name_entrants(agents: Any) -> dict[str, Any]:
     return with_names({name: agent for name, (_, agent) in zip(names, found, strict=True)})
 
 
+def has_a_folder(agents: Any) -> bool:
+    """Whether `name_entrants` takes any of these from a folder."""
+    if isinstance(agents, Mapping):
+        return any(map(_is_folder, agents.values()))
+    listed = [agents] if isinstance(agents, str) or not isinstance(agents, Sequence) else agents
+    return any(_is_folder(agent) or _is_folder(_after_name(agent)) for agent in listed)
+
+
 def one_entry(agent: Any) -> Any:
     """What a folder holds, if it is one. Otherwise the agent as it is."""
     if not _is_folder(agent):
         return agent
-    if (entry := _entry_of_folder(Path(agent).resolve(), ())) is None:
+    folder = Path(agent).resolve()
+    if (entry := _entry_of_folder(folder, folder)) is None:
         raise InputError(f"{agent} holds no entry. Name its file agent.py.")
     return entry
 
 
-def pack_entrant(name: str, agent: Any, prices: Path | None) -> PackedAgent:
+def pack_entrant(name: str, agent: Any, prices: Path | None, trusted: bool) -> PackedAgent:
     if not isinstance(agent, Submission):
-        return with_belongings(pack(name, agent), prices, None, False)
+        return with_belongings(pack(name, agent), prices)
     packed = pack(name, AgentSpec(name, f"{agent.file}:", {}))
-    return with_belongings(packed, prices, agent.rivals, agent.folder is not None)
+    # If its file is a link, its root is the folder that the link leads to.
+    if agent.folder and agent.folder.resolve() in agent.file.resolve().parents:
+        return with_belongings(packed, prices, agent.entries, is_whole=True)
+    if trusted:  # it plays from the organiser's folder, so its copy needs what it finds there
+        return with_belongings(packed, prices)
+    if wanted := wanted_beside(agent.file):
+        warnings.warn(
+            f"{agent.file.name} does not get {', '.join(wanted)}, since a loose file may be "
+            "anyone's. To give an entry its own files, put them with it in a subfolder.",
+            stacklevel=1,
+        )
+    return with_belongings(packed, prices, agent.entries)
+
+
+def _after_name(agent: Any) -> str:
+    return agent.partition("=")[2] if isinstance(agent, str) else ""
 
 
 def _is_folder(agent: Any) -> bool:
@@ -67,49 +91,34 @@ def _is_folder(agent: Any) -> bool:
 
 
 def _entries_in(folder: Path) -> Iterator[tuple[str, Any]]:
-    """Each file or subfolder that holds an agent, unless it is a helper of another."""
+    """Each file or subfolder that holds an agent."""
     paths = _visible(folder)
     files = _agent_files(paths)
-    users: dict[Path, Path] = {}
-    for file in files:
-        own = with_belongings(pack("", AgentSpec("", f"{file}:", {})), None, (), False).files
-        users |= {folder / Path(name).parts[0]: file for name in own}
-    packages = {p for p in users if (p / "__init__.py").exists() and not (p / "agent.py").exists()}
-    folders = [p for p in paths if p.is_dir() and p not in packages and _entry_of_folder(p, ())]
-    free = [path for path in paths if path not in users]
-    others = [path for path in free if _is_playable(path)]
+    folders = [path for path in paths if path.is_dir() and _entry_of_folder(path, folder)]
+    others = [path for path in paths if _is_playable(path)]
     entries = sorted([*files, *folders, *others])
     if not entries:
         raise InputError(f"{folder} holds no entry: no .py file with an agent, and no subfolder.")
-    doubtful = (p for p in free if p.is_dir() or p.suffix.lower() in (".py", *_ARCHIVES))
+    doubtful = (p for p in paths if p.is_dir() or p.suffix.lower() in (".py", *_ARCHIVES))
     if left_out := [path.name for path in doubtful if path not in entries]:
         warnings.warn(
             f"These are left out, since they hold no agent: {', '.join(left_out)}. An entry is a "
             ".py file with a class that has act, or a folder with such a file.",
             stacklevel=1,
         )
-    for path, user in sorted(users.items()):
-        is_like_entry = path in packages and _agent_files(_visible(path))
-        if is_like_entry or path.suffix.lower() in _OTHER_ENTRIES[:-1]:
-            warnings.warn(
-                f"{path.name} does not play, since {user.name} uses it. If it is an entry, put it "
-                "in a new subfolder.",
-                stacklevel=1,
-            )
     for path in entries:
-        rivals = [other for other in entries if other != path]
         # A zip file from Windows may leave names that are not UTF-8.
         name = os.fsencode(path.name if path in folders else path.stem).decode(errors="replace")
         if path in folders:
-            yield name, _entry_of_folder(path, rivals)
+            yield name, _entry_of_folder(path, folder)
         else:
-            yield name, Submission(path, None, rivals) if path in files else _as_text(path)
+            yield name, Submission(path, folder) if path in files else _as_text(path)
 
 
-def _entry_of_folder(folder: Path, rivals: Sequence[Path]) -> Submission | str | None:
+def _entry_of_folder(folder: Path, entries: Path) -> Submission | str | None:
     paths = _visible(folder)
     if len(paths) == 1 and paths[0].is_dir() and not paths[0].is_symlink():  # as from a zip file
-        return _entry_of_folder(paths[0], rivals)
+        return _entry_of_folder(paths[0], entries)
     if (folder / "tournament.json").exists():
         return None
     files = [path for path in paths if path.name in ("agent.py", "Agent.py")][-1:]
@@ -117,7 +126,7 @@ def _entry_of_folder(folder: Path, rivals: Sequence[Path]) -> Submission | str |
         names = ", ".join(file.name for file in files)
         raise InputError(f"{folder} holds several agents, in {names}. Name one of them agent.py.")
     others = (p for p in paths if p.suffix.lower() in _OTHER_ENTRIES[:-1] and _is_playable(p))
-    return Submission(files[0], folder, rivals) if files else next(map(_as_text, others), None)
+    return Submission(files[0], entries, folder) if files else next(map(_as_text, others), None)
 
 
 def _as_text(path: Path) -> str:
