@@ -6,7 +6,6 @@ from typing import Any
 from mtsim_marl.arena.backtesting import Backtest, Capacity, Sweep
 from mtsim_marl.arena.backtesting.labels import STATISTICS
 from mtsim_marl.arena.backtesting.sweeping import in_words, merit
-from mtsim_marl.cli.idle_rows import print_idle_rows
 from mtsim_marl.cli.terminal import print_table, say
 
 _MOST_SHOWN = 10
@@ -74,8 +73,6 @@ def _introduce(result: Backtest) -> None:
 def _warn(result: Backtest) -> None:
     for note in result.notes:
         say(note, "yellow")
-    if result.rows.sent:  # or a note has said so
-        print_idle_rows({result.name: result.rows})
 
 
 def _cell(row: Mapping[str, Any], key: str) -> str:

@@ -24,6 +24,13 @@ class Rows(NamedTuple):
     values: np.ndarray  # [row, feature]
 
 
+class CheckedRows(NamedTuple):
+    """Stands for the `features` setting once it has been checked, so that this is done once."""
+
+    rows: Rows
+    unchecked: tuple[str, ...] = ()  # the columns that may still look ahead
+
+
 class FeatureTable:
     """Which rows of a frame of features are known at each bar.
 
@@ -143,6 +150,8 @@ class ArrayFeatures(Features):
 
 
 def read_rows(frame: Any) -> Rows:
+    if isinstance(frame, CheckedRows):
+        return frame.rows
     try:
         if isinstance(frame, pl.DataFrame):
             (times,) = frame.select(pl.selectors.temporal())

@@ -21,8 +21,8 @@ from mtsim_marl.engine.prices.mirroring import route_converting_pairs
 from mtsim_marl.engine.state import Markets
 from mtsim_marl.errors import InputError, unknown
 from mtsim_marl.market.assigning import roles_of, write_assignments
-from mtsim_marl.market.features import FeatureTable, read_rows
-from mtsim_marl.market.look_ahead import refuse_look_ahead
+from mtsim_marl.market.features import CheckedRows, FeatureTable, read_rows
+from mtsim_marl.market.look_ahead import check_features
 from mtsim_marl.market.past import MirroredPast, Past
 from mtsim_marl.market.seating import seat_agents
 from mtsim_marl.market.settings import DEFAULT_BALANCE, DEFAULT_DAYS, LIMITS, ByName, Settings
@@ -85,8 +85,9 @@ class Setup:
         table = None if frame is None else FeatureTable(read_rows(frame), self.calendar)
         self._first_featured_bar = table.first_bar + settings.window_size if table else 0
         self.rules = self._write_rules()
-        if table and callable(compute):
-            refuse_look_ahead(compute, data, table, self.calendar, self._playable())
+        if table and not isinstance(frame, CheckedRows):
+            checked = check_features(compute, data, table, self.calendar, self._playable())
+            self.settings = replace(settings, features=checked)
         self.feature_table, self.features = table, table.by_bar() if table else None
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Setup":

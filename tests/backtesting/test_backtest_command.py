@@ -35,7 +35,7 @@ def test_it_prints_the_statistics_and_ends_with_the_idle_rows():
     lines = ran.out.splitlines()
     assert lines[0].startswith("[red]\\x1bme on IBM, 2005-03-")
     assert "Sharpe ratio" in ran.out and "Buy and hold" in ran.out and "thinking" not in ran.out
-    assert "of 40 rows did nothing" in lines[-2] and "not enough funds" in lines[-1]
+    assert ran.out.count("of 40 rows did nothing: not enough funds") == 1
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,10 @@ from datetime import date
 
 import numpy as np
 import pytest
-from backtested import Follower, from_returns, on_paper
+from backtested import Cyclist, Follower, from_returns, on_paper
 from markets import contract, daily_data
 
-from mtsim_marl import Agent, InputError, MarketData, Match, backtest
+from mtsim_marl import Agent, InputError, MarketData, Match, backtest, sweep
 from mtsim_marl.arena.backtesting.labels import STATISTICS
 
 DAILY = {"steps_per_day": 1, "impact_half_life": 1}
@@ -140,6 +140,25 @@ def test_with_no_trades_nothing_is_nan():
 def test_a_share_that_costs_more_than_the_balance_is_hinted_at():
     result = on_paper([20_000] * 4, {0: lambda batch: batch.buy("X", 10_000 // 20_000)})
     assert "raise the balance" in result.notes[0]
+
+
+def test_refused_orders_are_among_the_notes():
+    (note,) = on_paper([100] * 4, {0: lambda batch: batch.buy("X", 101)}).notes
+    assert note.startswith("1 of 1 rows did nothing: not enough funds. The first asked for 101")
+
+
+def test_features_that_could_not_be_fully_checked_are_among_the_notes():
+    data = from_returns(np.random.default_rng(0).normal(0, 0.01, 60))
+    frame = data.frame("S0")[["Close"]]
+
+    def mixed(data):
+        return frame.assign(rose=data.frame("S0")["Close"].diff() > 0)
+
+    swept = sweep(Cyclist, data, {"day": [0]}, features=mixed, workers=1).backtest
+    for result in (backtest("hold", data, features=frame), swept):
+        assert "could not be fully checked for look-ahead: Close." in result.notes[0]
+    swept = sweep(Cyclist, data, {"day": [0]}, features=lambda data: data.frame("S0"), workers=1)
+    assert "Close" not in " ".join(swept.backtest.notes)
 
 
 def test_it_begins_at_the_first_window_whatever_the_seed_and_the_days():

@@ -145,7 +145,7 @@ def test_a_game_of_ones_own():
 
 def test_a_backtest_and_one_trader_take_a_game():
     result = mtsim_marl.backtest("equilibrium", game="liquidation")
-    assert result.start == result.end
+    assert result.start == result.end and "only one episode" in result.notes[0]
     assert mtsim_marl.backtest("quoter", game="market-making").stats["trades"] > 0
     env = mtsim_marl.TraderEnv(game="liquidation", opponents=["equal-slices"])
     seen, _ = env.reset(seed=0)

@@ -1,4 +1,4 @@
-"""`turn.features` shows only what was known, and a function that looks ahead is refused."""
+"""`turn.features` shows only what was known, and a feature that looks ahead is refused."""
 
 import copy
 import json
@@ -87,6 +87,7 @@ def pivots(bars):
         with_column(lambda bars: bars["Close"].rolling(30).mean().bfill()),
         with_column(lambda bars: bars["Close"].resample("W").transform("last")),
         with_column(pivots),
+        with_column(lambda bars: bars["Close"].mask(np.arange(len(bars)) == 41).interpolate()),
         lambda data: with_column(lambda bars: bars["Close"].shift(-1))(data).dropna(),
         lambda data: closes(data).bfill().rename(columns={"B": "mine"}),
         lambda data: data.tables["A"].select("time", "open", mine=pl.col("close").reverse()),
@@ -140,6 +141,78 @@ def by_fourier(bars):
 )
 def test_an_honest_function_is_never_refused(features, data, settings):
     Match(["hold"], data=data, features=features, window_size=2, **settings, days=None)
+
+
+def test_returns_of_interpolated_prices_are_found():
+    def features(data):
+        close = data.frame("IBM")["Close"]
+        return close.mask(close.index.day_of_week == 2).interpolate().pct_change()
+
+    with pytest.raises(InputError, match="'Close' looks ahead"):
+        Match(["hold"], features=features)
+
+
+@pytest.mark.parametrize(
+    ("compute", "words"),
+    [
+        (lambda bars: bars["Close"].shift(-1), "the close of IBM in the next row"),
+        (lambda bars: bars["High"].shift(-5).astype("float32"), "the high of IBM 5 rows later"),
+        (lambda bars: bars["Open"].shift(-1), "the open of IBM in the next row"),
+        (lambda bars: 100 * np.log(bars["Close"]).diff().shift(-1), "the return of IBM in the"),
+        (lambda bars: bars["Close"].shift(-10) / bars["Close"], "IBM over the next 10 rows"),
+        (lambda bars: bars["Close"].shift(-1) > bars["Close"], "the direction of IBM in the"),
+    ],
+)
+def test_a_frame_that_holds_a_later_price_is_refused(compute, words):
+    bars = MarketData.load("tech").frame("IBM")
+    frame = bars.assign(mine=compute(bars)).ffill()
+    for features in (frame, lambda data: frame):
+        with pytest.raises(InputError, match=f"'mine' looks ahead: .*{words}"):
+            Match(["hold"], features=features)
+
+
+def test_a_frame_of_tomorrows_closes_is_refused_on_hourly_bars():
+    daily = MarketData.load("eurusd-h1").frame("EURUSD")["Close"].resample("1D").last().dropna()
+    Match(["hold"], data="eurusd-h1", features=daily)
+    with pytest.raises(InputError, match="'Close' looks ahead"):
+        Match(["hold"], data="eurusd-h1", features=daily.shift(-1).ffill())
+
+
+STEPS = np.arange(600)
+NOISE = np.random.default_rng(0).normal(size=600)
+
+
+@pytest.mark.parametrize(
+    "prices",
+    [
+        100 + NOISE[:12],
+        100 + NOISE,
+        100 + NOISE.cumsum(),
+        100.0 + STEPS,
+        (100 * 1.001**STEPS).round(2),
+        100 + np.sin(STEPS / 3),
+        100 + np.sin(STEPS**2 / 300),
+        100 + np.resize(NOISE[:6], 600),
+        100 + np.convolve(NOISE, np.hanning(15), "valid"),
+    ],
+)
+def test_an_honest_frame_is_not_refused_on_prices_that_can_be_foretold(prices):
+    close = pd.Series(prices, pd.bdate_range("2024-01-01", periods=len(prices)))
+    opens = close.shift().fillna(100)
+    bars = pd.DataFrame({"Open": opens, "Close": close})
+    bars = bars.assign(High=bars.max(axis=1), Low=bars.min(axis=1))
+    data = MarketData.from_frames({"A": bars, "a day behind": bars.shift().dropna()})
+    features = bars.assign(
+        time=range(len(bars)),
+        change=close.pct_change(),
+        rose=close > opens,
+        rises=(close > opens).cumsum(),
+        onward=2 * close - opens,
+        earlier=close.shift(5),
+    )
+    alone = MarketData.from_frames({"A": bars})
+    Match(["hold"], data=data, features=features[["Close", "change", "rose"]], window_size=2)
+    Match(["hold"], data=alone, features=features.assign(mean=close.ewm(10).mean()), window_size=2)
 
 
 def test_a_scale_from_earlier_dates_is_refused_only_on_those_dates():

@@ -44,6 +44,16 @@ def write_notes(
             f"The account went bust{when}: its net worth fell under {account['bust_line']:,.2f}. "
             "It made no trades after that."
         )
+    if game := setup.settings.game:
+        yield (
+            f"This is only one episode of the game {game}, so luck may decide it. To judge the "
+            "agent over many episodes, give it to payoffs, with players=1."
+        )
+    if unchecked := setup.settings.features and setup.settings.features.unchecked:
+        yield (
+            f"Features that could not be fully checked for look-ahead: {_some(unchecked)}. Only "
+            "a column that a features function computes from the prices that it is given can be."
+        )
     if stop_outs := (causes == "stop_out").sum():
         yield f"Positions that the broker closed for lack of margin: {stop_outs:,}."
     if not rows.sent:
@@ -74,8 +84,10 @@ def write_notes(
         yield f"No prices at the start for {_some(late)}. Buy-and-hold keeps cash until they begin."
     if len(gone := symbols[~is_open[period.dates >= period.dates[-1] - week].any(axis=0)]):
         yield f"No prices at the end for {_some(gone)}. What is held keeps its last price."
+    for idle in rows.idle:
+        yield f"{idle.rows:,} of {rows.sent:,} rows did nothing: {idle.words}. {idle.hint}".rstrip()
 
 
-def _some(names: np.ndarray) -> str:
+def _some(names: np.ndarray | tuple[str, ...]) -> str:
     more = len(names) - _MOST_NAMED
     return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")

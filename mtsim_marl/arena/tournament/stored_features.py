@@ -5,7 +5,7 @@ import io
 
 import polars as pl
 
-from mtsim_marl.market.features import FeatureTable, read_rows
+from mtsim_marl.market.features import CheckedRows, FeatureTable, read_rows
 
 _TIME = "time of the row"
 
@@ -21,8 +21,8 @@ def pack_features(table: FeatureTable | None) -> bytes:
     return content.getvalue()
 
 
-def unpack_features(content: bytes) -> pl.DataFrame | None:
-    return pl.read_parquet(io.BytesIO(content)) if content else None
+def unpack_features(content: bytes) -> CheckedRows | None:
+    return CheckedRows(read_rows(pl.read_parquet(io.BytesIO(content)))) if content else None
 
 
 def digest_features(content: bytes) -> str:
