@@ -31,11 +31,10 @@ from mtsim_marl.engine.orders import write_market
 from mtsim_marl.engine.pinning import Pinned, unpin
 from mtsim_marl.engine.prices.history import History
 from mtsim_marl.engine.records import record
-from mtsim_marl.engine.state import Markets
+from mtsim_marl.engine.state import BLOCK, Markets
 from mtsim_marl.engine.step import PLAY, PLAYED, REPORTED, RESTART, has_paused, reset, step
 
 _NEXT, _FIRST, _END = range(3)  # in a share of the markets
-_BLOCK = 16
 _CACHE_LINE = 8  # numbers, so that threads do not contend for one
 
 
@@ -150,9 +149,9 @@ def take_block(shares: np.ndarray, own: int) -> tuple[int, int]:
     """The first and the end of some markets that no thread has taken. They are equal if none is."""
     for turn in range(len(shares)):
         share = shares[(own + turn) % len(shares)]
-        first = atomic_add(share, _BLOCK)
+        first = atomic_add(share, BLOCK)
         if first < share[_END]:
-            return first, min(first + _BLOCK, share[_END])
+            return first, min(first + BLOCK, share[_END])
     return 0, 0
 
 

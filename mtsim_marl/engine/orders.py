@@ -4,9 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mtsim_marl.compiling import Struct, compiled, entry_point, inlined, prefetch
+from mtsim_marl.compiling import CACHE_LINE, Struct, compiled, entry_point, inlined, prefetch
 from mtsim_marl.engine.codes import MODIFY
 from mtsim_marl.engine.records import record
+from mtsim_marl.engine.state import BLOCK
 
 FIELDS = {
     "symbol": "company_id",
@@ -122,11 +123,22 @@ def write_market(
     """`batches` are the parts of some `Batches`, for the seats from this one on."""
     counts, ends_day, columns = batches
     own_orders, own_seats = orders[market, first_seat:], seats[market, first_seat:]
-    prefetch(orders[min(market + 2, len(orders) - 1)], orders.itemsize)
+    _prefetch_batches(batches, min(market + BLOCK, len(counts) - 1))
     for place in range(counts.shape[1]):
         start = (market * counts.shape[1] + place) * columns[0].shape[2]
         count, vote = counts[market, place], ends_day[market, place] != 0
         _write(own_seats[place], own_orders[place], count, vote, columns, start)
+
+
+@inlined
+def _prefetch_batches(batches: Any, market: int) -> None:
+    counts, ends_day, columns = batches
+    prefetch(counts[market], CACHE_LINE)
+    prefetch(ends_day[market], CACHE_LINE)
+    prefetch(columns[0][market], CACHE_LINE)
+    prefetch(columns[1][market], CACHE_LINE)
+    prefetch(columns[2][market], CACHE_LINE)
+    prefetch(columns[3][market], CACHE_LINE)
 
 
 @entry_point

@@ -7,6 +7,7 @@ import numpy as np
 from mtsim_marl.compiling import Struct, pasted
 
 SCRATCH_ARRAYS = 5  # the last ones
+BLOCK = 16  # markets, which go through a cycle together while they are in the cache
 
 
 class Markets(NamedTuple):

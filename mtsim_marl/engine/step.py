@@ -26,7 +26,7 @@ from mtsim_marl.engine.prices.history import History
 from mtsim_marl.engine.reading import is_index, is_trade
 from mtsim_marl.engine.resting import admit_resting
 from mtsim_marl.engine.roles import enter_mandates, give_positions, note_holdings
-from mtsim_marl.engine.state import Market, Markets, market_at
+from mtsim_marl.engine.state import BLOCK, Market, Markets, market_at
 from mtsim_marl.engine.tidying import tidy
 from mtsim_marl.engine.timekeeping import move, open_bar, steps_until
 
@@ -71,7 +71,7 @@ def step(
     for index in range(first, end):
         market = market_at(markets, index, scratch)
         clock = market.clock
-        _prefetch_market(markets, index + 1)
+        _prefetch_market(markets, index + BLOCK)
         if commands[index] not in (PLAY, RESUME):
             continue
         if clock.is_over:  # only a wrapper leaves one so
@@ -102,13 +102,15 @@ def step(
 
 @inlined
 def _prefetch_market(markets: Markets, index: int) -> None:
-    """While one is played, the next comes from memory."""
+    """While one block is played, the next comes from memory."""
     if index < len(markets.clocks):
         prefetch(markets.accounts[index], CACHE_LINE)
         prefetch(markets.orders[index], markets.orders.itemsize)  # a plain one uses one line
         prefetch(markets.quotes[index], CACHE_LINE)
         prefetch(markets.seats[index], CACHE_LINE)
         prefetch(markets.positions[index], CACHE_LINE)
+        prefetch(markets.window[index], CACHE_LINE)
+        prefetch(markets.clocks[index : index + 1], CACHE_LINE)
 
 
 @inlined

@@ -74,7 +74,7 @@ def for_learners(
 
 def _observe(runtime: Runtime, units: Units, memory: Memory) -> np.ndarray:
     shown = runtime.report.observations
-    if runtime.flags.restarted.any():
+    if runtime.has_restarted:
         memory.forget(runtime.flags.restarted)
     has_book = (units.roles or "quotes" in units.kinds) and runtime.markets.clocks[
         "has_resting"
@@ -179,7 +179,8 @@ class LearningMarkets(VectorEnv):
 
     def _observe_restarted(self, learners: direct.Learners) -> Observation:
         """The others were observed as they played."""
-        if (restarted := self.runtime.flags.restarted).any():
+        if self.runtime.has_restarted:
+            restarted = self.runtime.flags.restarted
             self._memory.forget(restarted)
             call_unchecked(direct.observe, learners, restarted, self.runtime.work_address)
         self._whole = learners.out

@@ -124,6 +124,7 @@ class MarketEnv(ParallelEnv):
         self._sizer.quotes = self.runtime.present.observations.quotes[0]
         self.agents = self.possible_agents.copy()
         self._live_names: list[str | None] = list(self.agents)  # by seat, and None once it is out
+        self._none_ended = dict.fromkeys(self.agents, False)
         self._log_writer = LogWriter(self.runtime) if self.render_mode else None
         if self.render_mode == "human":
             self._show(waits=False)
@@ -147,8 +148,7 @@ class MarketEnv(ParallelEnv):
             return {}, {}, {}, {}, {}
         runtime.step(batches, runtime.ask() if runtime.agents else None)
         observations, rewards, infos = self._reporter.report(self._live_names)
-        terminations = dict.fromkeys(rewards, False)
-        truncations = terminations.copy()
+        terminations, truncations = self._none_ended.copy(), self._none_ended.copy()
         if flags.live.tobytes().count(1) < len(rewards):
             for agent in rewards:
                 seat = self.seat_of(agent)
@@ -156,6 +156,7 @@ class MarketEnv(ParallelEnv):
                 truncations[agent] = flags.truncated.item(seat)
                 self._live_names[seat] = agent if flags.live.item(seat) else None
             self.agents = [agent for agent in self._live_names if agent is not None]
+            self._none_ended = dict.fromkeys(self.agents, False)
         if self._log_writer:
             self._log_writer.note()
         if self.render_mode == "human":

@@ -174,7 +174,7 @@ class VectorMarket(VectorEnv):
         runtime.renew_report(is_brief=not isinstance(batches, Batches))
         runtime.step(batches, driven, restarting)
         self._size_samples()
-        has_ended = restarting is None and runtime.flags.restarted.any()
+        has_ended = restarting is None and runtime.has_restarted
         return runtime.final_report if has_ended else None
 
     def infos(self, final: Report | None = None) -> dict[str, Any]:

@@ -110,7 +110,7 @@ def observe_market(
             before[symbol] = position
             others_flow = (quote.flow - flows[symbol]) * quote.lot_value * per_power
             own[0] = _clip(2 * position * quote.lot_value * per_power)
-            own[1] = _clip(_profit(slots, contracts.quotes[symbol]) * per_worth * _PER_TENTH)
+            own[1] = _clip(_profit(slots) * per_worth * _PER_TENTH)
             own[2] = _clip(others_flow * _PER_FLOW)
             own = own[len(OWN_FIELDS) :]
         own[0] = _clip((worth * per_worth - 1) * _PER_TENTH)
@@ -176,7 +176,7 @@ def reach_exposures(
         quote, contract = quotes[symbol], contracts.quotes[symbol]
         per_lot = contract.steps_per_lot
         per_money = per_lot / quote.lot_value
-        held = np.rint(_net_lots(positions[symbol], contract) * per_lot)
+        held = _net_steps(positions[symbol], contract)
         wanted = np.trunc(_within(shares[symbol], lowest) * power * per_money)
         steps = min(abs(wanted - held), contract.max_steps)
         trades = (steps >= contract.min_steps) | ((wanted == 0) & (steps > 0))
@@ -204,10 +204,18 @@ def _net_lots(slots: np.ndarray, contract: Struct) -> float:
 
 
 @inlined
-def _profit(slots: np.ndarray, contract: Struct) -> float:
+def _net_steps(slots: np.ndarray, contract: Struct) -> float:
+    steps = 0.0
+    for slot in range(len(slots)):
+        steps += _steps(slots[slot], contract)
+    return steps
+
+
+@inlined
+def _profit(slots: np.ndarray) -> float:
     profit = 0.0
     for slot in range(len(slots)):
-        profit += np.float32(slots[slot].profit) if _lots(slots[slot], contract) else 0.0
+        profit += _open_profit(slots[slot])
     return profit
 
 
@@ -215,6 +223,14 @@ def _profit(slots: np.ndarray, contract: Struct) -> float:
 _lots = by_field(
     volume=lambda position, contract: position.volume,
     steps=lambda position, contract: np.float32(position.steps / contract.steps_per_lot),
+)
+_steps = by_field(
+    volume=lambda position, contract: np.rint(position.volume * contract.steps_per_lot),
+    steps=lambda position, contract: position.steps,
+)
+_open_profit = by_field(
+    volume=lambda position: position.profit,
+    steps=lambda position: np.float32(position.profit if position.steps else 0.0),
 )
 _net_worth = by_field(
     net_worth=lambda account: account.net_worth,

@@ -47,6 +47,7 @@ class Units:
         self.interface, self.agents, self.roles = interface, len(seats), roles
         self.kinds = [interface.kind_for(seat.role) for seat in seats]
         self._ids, self._terms, count = symbols, seats[0], len(symbols)
+        self.action_size = count * interface.width
         self._own_roles = np.array([[seat.role == role for role in roles] for seat in seats])
         shapes = {
             "returns": (window, count),
@@ -104,10 +105,6 @@ class Units:
         if self.interface.action == "discrete":
             return spaces.MultiDiscrete([len(LEVELS)] * len(self._ids))
         return spaces.Box(-1.0, 1.0, (self.action_size,), np.float32)
-
-    @property
-    def action_size(self) -> int:
-        return len(self._ids) * self.interface.width
 
     def observe(
         self,

@@ -136,6 +136,11 @@ class Runtime:
         accounts = self.markets.accounts
         return accounts["rewarded_worth"] - (accounts["first_balance"] + accounts["first_bank"])
 
+    @property
+    def has_restarted(self) -> bool:
+        """Whether any market did, in the latest cycle."""
+        return 1 in self.flags.restarted.tobytes()  # `any` would add a tenth to a small one's step
+
     def reset(self, seed: int | np.ndarray | None, chosen: np.ndarray | None = None) -> None:
         """Begin an episode in every market, or in those that `chosen` marks.
 
@@ -231,7 +236,7 @@ class Runtime:
         A brief one has no window, accounts or positions, for a caller that reads the state itself.
         """
         self.report, self._work = self._new_report(is_brief=is_brief), None
-        if self.flags.restarted.any():
+        if self.has_restarted:
             self.final_report = self._new_report(np.zeros)
 
     def close_out(self, seat: int) -> None:
@@ -262,7 +267,7 @@ class Runtime:
         if self.by_role:
             self.by_role.note(self.markets, self.flags.changes)
             self.flags.reward[:] = self.by_role.latest[:, self.roster.account_of[: self.outside]]
-        if 1 in restarted.tobytes():  # `any` would add 3% to a small market's step
+        if self.has_restarted:
             for index in np.flatnonzero(restarted) if self.pools else ():
                 self.pools[index].begin_episode(self.setup.past_of(self.markets.clocks[index]))
             if self.by_role:
