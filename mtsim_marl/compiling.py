@@ -135,6 +135,17 @@ def prefetch(_typing: Any, array: Any, stride: Any) -> Any:
     return numba.void(array, numba.intp), generate
 
 
+@intrinsic
+def copy_start(_typing: Any, source: Any, target: Any, count: Any) -> Any:
+    """For compiled code: `target[:count] = source[:count]`, for which numba would allocate."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        given, taking = (context.make_array(source)(context, builder, a) for a in arguments[:2])
+        cgutils.raw_memcpy(builder, taking.data, given.data, arguments[2], given.itemsize)
+
+    return numba.void(source, source, numba.intp), generate
+
+
 @intrinsic(prefer_literal=True)
 def knowing_length(_typing: Any, arrays: Any, name: Any, length: Any) -> Any:
     """For compiled code: the same named tuple, with one array's last axis known to the compiler."""

@@ -94,7 +94,7 @@ class LearningMarkets(VectorEnv):
         self.single_action_space = self.units.action_space()
         self._rewards, self._memory = rewards, Memory(market.num_envs)
         self._accounts = np.array(self.setup.roster.account_of[: units.agents], np.uint32)
-        self._is_direct = units.is_plain
+        self._is_direct = units.is_plain and self.runtime.markets.positions.shape[3] == 1
 
     @cached_property
     def observation_space(self) -> spaces.Space:  # type: ignore[override]

@@ -1,13 +1,14 @@
 """Learners in many markets, with no raw action or observation between them and the state.
 
-Each block of markets gets its orders, is played and is observed while it is in the cache.
+Each block of markets gets its orders, is played and is observed while it is in the cache. The
+markets must have one position in a symbol.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from mtsim_marl.compiling import entry_point, inlined
+from mtsim_marl.compiling import entry_point, inlined, knowing_length
 from mtsim_marl.engine.cycle import Work, open_share, play_block, take_block
 from mtsim_marl.engine.orders import open_batch
 from mtsim_marl.engine.pinning import unpin
@@ -62,7 +63,7 @@ def observe(learners: Learners, chosen: np.ndarray, address: int) -> None:
 def _send(
     work: Work, learners: Learners, index: int, exposures: np.ndarray, quotes: np.ndarray
 ) -> None:
-    markets = work.markets
+    markets = knowing_length(work.markets, "positions", 1)
     for agent in range(len(exposures)):
         seat, orders = markets.seats[index, agent], markets.orders[index, agent]
         if open_batch(seat, orders, exposures.shape[1], False):
@@ -72,7 +73,7 @@ def _send(
 
 @inlined
 def _observe(work: Work, learners: Learners, index: int) -> None:
-    markets, shown = work.markets, work.now.observations
+    markets, shown = knowing_length(work.markets, "positions", 1), work.now.observations
     window = markets.window[index]
     sight = Sight(
         window,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtsim_marl.compiling import Struct, by_field, compiled, entry_point, inlined
+from mtsim_marl.compiling import Struct, by_field, copy_start, entry_point, inlined
 from mtsim_marl.engine.accounting import net_worth
 from mtsim_marl.engine.codes import BUY_STOCK, MARKET, SELL_STOCK
 from mtsim_marl.engine.observing import WINDOW_FIELDS, Observations
@@ -74,7 +74,7 @@ def observe_shown(
             observe_market(sight, contracts, kept, market, out[market])
 
 
-@compiled
+@inlined
 def observe_market(
     sight: Sight, contracts: Contracts, kept: Kept, market: int, out: np.ndarray
 ) -> None:
@@ -96,7 +96,7 @@ def observe_market(
         account, positions = sight.accounts[place], sight.positions[place]
         worth = _net_worth(account)
         if agent:
-            _copy(first[:public_size], row)
+            copy_start(first, row, public_size)
         if is_new:
             first_worth[agent] = worth
         per_worth = 1 / first_worth[agent]
@@ -187,12 +187,6 @@ def reach_exposures(
 
         operation = (SELL_STOCK + (BUY_STOCK - SELL_STOCK) * buys) * trades
         fill_in(orders[row], symbol, operation, steps / per_lot if trades else 0.0, MARKET * buys)
-
-
-@inlined
-def _copy(source: np.ndarray, row: np.ndarray) -> None:
-    for place in range(len(source)):
-        row[place] = source[place]
 
 
 @inlined
