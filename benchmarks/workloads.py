@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import mtsim_marl
-from mtsim_marl import BUY_STOCK, MARKET, SELL_STOCK, UNTIL_CANCELLED, MarketData, Status
+from mtsim_marl import BUY_STOCK, MARKET, SELL_STOCK, MarketData, Status
 
 FOREX = {"data": "forex", "symbols": ["EURUSD", "GBPCAD", "USDJPY"], "window_size": 10}
 _DISTINCT_STEPS = 64
@@ -109,12 +109,13 @@ class RestingWorkload(VectorWorkload):
 
     def place(self):
         bids = self.env.runtime.present.observations.quotes["bid"][:, None]
+        forever = mtsim_marl.UNTIL_CANCELLED  # not imported, since release 0.1.0 runs this file too
         random, steps = np.random.default_rng(0), range(0, self.count, 3)
         for first in steps:
             action = self.actions[first % _DISTINCT_STEPS]
             side, is_stop = np.where(action["price"] > 0, 1, -1), first % 2 == 1
             levels = bids * (1 + side * random.uniform(0.06, 0.12, side.shape) * (2 * is_stop - 1))
-            terms = {"stop" if is_stop else "price": levels, "until": 0 * side + UNTIL_CANCELLED}
+            terms = {"stop" if is_stop else "price": levels, "until": 0 * side + forever}
             counts = np.minimum(action["company_count"], self.count - first)
             self.env.step(action | terms | {"company_count": counts})
         assert (self.env.runtime.markets.accounts["pending_count"] == self.count).all()

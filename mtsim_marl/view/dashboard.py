@@ -26,7 +26,8 @@ class Dashboard:
             snapshot = as_seen_by(snapshot, focus.ticket.agent)
         canvas = Canvas(surface, scale_for(surface.size), None if focus.help else focus.pointer)
         layout = arrange(canvas, snapshot, focus)
-        surface.fill(palette.BACKGROUND)
+        # Not `fill`, which goes past the cache and so slows all that is then drawn on top.
+        pygame.draw.rect(surface, palette.BACKGROUND, surface.get_rect().inflate(8, 8), 0, 2)
         for panel, area in layout.items():
             if area:
                 panel.draw(canvas, area, snapshot, focus)

@@ -52,7 +52,7 @@ def typeset(text: str, colour: Colour, size: int, is_bold: bool, room: int) -> L
         return [
             (font.render(run, True, colour), font.get_ascent())
             for font, run in _runs(words, size, is_bold)
-            if font.size(run)[0]  # pygame refuses text of no width
+            if (run and run.isascii()) or font.size(run)[0]  # pygame refuses text of no width
         ]
 
     text = text[:_MOST_LETTERS]

@@ -16,7 +16,7 @@ def returns(snapshot: Snapshot, moments: int | np.ndarray = -1) -> np.ndarray:
 def ranks(snapshot: Snapshot) -> np.ndarray:
     """From 1, by return, since accounts may start with different sums, and within each role."""
     growth, has_forfeited = returns(snapshot), snapshot.scores["state"][-1] == State.FORFEITED.value
-    merits = np.unique(growth, return_inverse=True)[1] - len(growth) * has_forfeited
+    merits = np.sort(growth).searchsorted(growth) - len(growth) * has_forfeited
     groups = _groups(snapshot) * 2 * len(merits)
     ordered = np.sort(groups + merits)
     ends = ordered.searchsorted(groups + len(merits))
