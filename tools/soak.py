@@ -71,6 +71,8 @@ CHOICES: dict[str, tuple[Any, ...]] = {
     "window_size": (1, 3),
     "order_fields": (False, True),
     "max_pending": (1, 4, 16),
+    "prices": ("real", "real", "mirrored"),
+    "slippage": (None, None, 0, 0.002),
 }
 
 

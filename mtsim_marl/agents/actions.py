@@ -1,6 +1,6 @@
 """Checking Dict actions and transaction objects, and reading them as columns of orders."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -49,15 +49,23 @@ def read_action(
         batches.ends_day[market, seat] = vote
 
 
-def read_actions(actions: Mapping[str, Any], runtime: Runtime) -> Batches:
-    """For a single market, by agent. One that is absent holds, and one that is out is ignored."""
+def live_actions(actions: Any, runtime: Runtime) -> Iterator[tuple[str, int, Any]]:
+    """A single market's agents, seats and actions. Not those that are out, or give None."""
+    if not isinstance(actions, Mapping):
+        raise InputError(f"Actions come in a dict by agent, not as {type(actions).__name__}.")
     (live,) = runtime.flags.live.tolist()
-    batches = Batches.empty(1, len(live), runtime.setup.settings.batch_rows)
     for agent, action in actions.items():
         if (seat := runtime.roster.seat_of(agent)) >= len(live):
             raise InputError(f"{agent} is an opponent, and makes its own actions.")
         if live[seat] and action is not None:
-            read_action(agent, action, batches, 0, seat, runtime.terms[seat].company_ids)
+            yield agent, seat, action
+
+
+def read_actions(actions: Any, runtime: Runtime) -> Batches:
+    """For a single market, by agent. One that is absent holds."""
+    batches = Batches.empty(1, runtime.outside, runtime.setup.settings.batch_rows)
+    for agent, seat, action in live_actions(actions, runtime):
+        read_action(agent, action, batches, 0, seat, runtime.terms[seat].company_ids)
     return batches
 
 

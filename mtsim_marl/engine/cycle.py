@@ -34,6 +34,9 @@ from mtsim_marl.engine.records import record
 from mtsim_marl.engine.state import BLOCK, Markets
 from mtsim_marl.engine.step import PLAY, PLAYED, REPORTED, RESTART, has_paused, reset, step
 
+# The types of pinned arrays. Machine code on disk is made anew only if they change here.
+COMMAND, IN_REPORTS, IN_SCENES = np.int8, "f4", "f8"
+
 _NEXT, _FIRST, _END = range(3)  # in a share of the markets
 _CACHE_LINE = 8  # numbers, so that threads do not contend for one
 
@@ -97,12 +100,12 @@ def new_flags(markets: Markets, seats: int) -> Flags:
 
 def advance_unseen(markets: Markets, history: History, command: int) -> None:
     """For one market with no runtime around it, whose logs have room."""
-    shown, infos = lay_out_observations(markets, 0, "f4", False), lay_out_infos(markets, 0)
+    shown, infos = lay_out_observations(markets, 0, IN_REPORTS, False), lay_out_infos(markets, 0)
     report = Report(
         Observations(*(np.empty(*part) for part in shown)),
         Infos(*(np.empty(*part) for part in infos)),
     )
-    commands, flags = np.full(1, command, np.int8), new_flags(markets, 0)
+    commands, flags = np.full(1, command, COMMAND), new_flags(markets, 0)
     work = Pinned(Work(markets, history, commands, divide(1, 1), flags, report, report))
     advance(None, work.address, 0, 0)
 

@@ -1,4 +1,4 @@
-"""An order, and the one function that writes orders into a market."""
+"""An order, and how orders are written into a market."""
 
 from typing import Any, NamedTuple
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 from pettingzoo.utils.wrappers import BaseParallelWrapper
 
+from mtsim_marl.agents.actions import live_actions
 from mtsim_marl.compiling import call_unchecked
 from mtsim_marl.envs.parallel import MarketEnv
 from mtsim_marl.envs.spaces import box, for_all_seats
@@ -93,6 +94,7 @@ class LearningMarkets(VectorEnv):
         self.single_observation_space = self.units.observation_space()
         self.single_action_space = self.units.action_space()
         self._rewards, self._memory = rewards, Memory(market.num_envs)
+        self._renewals = 0  # of the runtime's report, when this wrapper last read it
         self._accounts = np.array(self.setup.roster.account_of[: units.agents], np.uint32)
         self._is_direct = units.is_plain and self.runtime.markets.positions.shape[3] == 1
 
@@ -142,10 +144,13 @@ class LearningMarkets(VectorEnv):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         self.market.restart(seed, options)
+        self._renewals = self.runtime.renewals
         return self._observe(), self.market.infos()
 
     def step(self, actions: Any, restarting: np.ndarray | None = None) -> Step:
         market, units, was_live = self.market, self.units, self.market.live
+        if self._renewals != self.runtime.renewals:
+            raise InputError("The market was stepped or reset outside this wrapper. Call reset().")
         values = units.check(actions, was_live.shape, "actions")
         shown, learners = self.runtime.report.observations, self._learners()
         if learners is None:
@@ -153,6 +158,7 @@ class LearningMarkets(VectorEnv):
         else:
             given = learners, as_shares(values, units.interface.exposure), shown.quotes
             final = market.play(partial(call_unchecked, direct.advance, *given), restarting)
+        self._renewals = self.runtime.renewals
         flags, infos = self.runtime.flags, market.infos(final)
         if final:  # before the same markets' next episodes are seen
             features = own_features(final.observations, self.setup)
@@ -203,6 +209,15 @@ class LearningEnv(BaseParallelWrapper):
             raise AttributeError(name)
         return getattr(self.env, name)
 
+    @property
+    def max_cycles(self) -> int | None:
+        """The market's. It may be assigned."""
+        return cast(int | None, self.env.max_cycles)
+
+    @max_cycles.setter
+    def max_cycles(self, cycles: int | None) -> None:
+        self.env.max_cycles = cycles
+
     def observation_space(self, agent: str) -> spaces.Space:
         return self._spaces[agent][0]
 
@@ -220,10 +235,8 @@ class LearningEnv(BaseParallelWrapper):
         if not env.agents:
             return tuple(env.step({}))
         values = np.full((1, self.units.agents, self.units.action_size), np.nan, np.float32)
-        for agent, action in actions.items():
-            seat = env.seat_of(agent)
-            if agent in env.agents:
-                values[0, seat] = self.units.check(action, (), f"action of {agent}")
+        for agent, seat, action in live_actions(actions, runtime):
+            values[0, seat] = self.units.check(action, (), f"action of {agent}")
         batches = self.units.batches(values, runtime.report.observations)
         seen, _, terminations, truncations, infos = env.play(batches)
         earned = self._rewards(runtime.rewards)[0].tolist()

@@ -135,9 +135,7 @@ class MarketEnv(ParallelEnv):
         """Play one cycle. An action is a Dict or an `AsxAction`, and an absent agent holds."""
         runtime = self.runtime
         runtime.check_begun()
-        if not isinstance(actions, dict) and not isinstance(actions, Mapping):
-            raise InputError(f"Actions come in a dict by agent, not as {type(actions).__name__}.")
-        is_everyone = [*actions] == self.possible_agents
+        is_everyone = isinstance(actions, dict) and [*actions] == self.possible_agents
         batches = self._reader.read(actions.values()) if is_everyone else None
         return self.play(batches or read_actions(actions, runtime))
 

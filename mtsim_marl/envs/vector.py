@@ -154,10 +154,9 @@ class VectorMarket(VectorEnv):
             raise InputError("The first reset must be of every market, with no reset_mask.")
         if seed is None and not self.runtime.has_begun:
             seed = secrets.randbits(64)  # only now, so that copies of a new market differ
+        seed = None if seed is None else check_seed(seed)
         self.runtime.renew_report()
-        self.runtime.reset(
-            None if seed is None else check_seed(seed), None if marked.all() else marked
-        )
+        self.runtime.reset(seed, None if marked.all() else marked)
         self._size_samples()
 
     def play(

@@ -114,7 +114,7 @@ def observe_market(
             own[2] = _clip(others_flow * _PER_FLOW)
             own = own[len(OWN_FIELDS) :]
         own[0] = _clip((worth * per_worth - 1) * _PER_TENTH)
-        own[1] = _clip(np.float32(account.margin) / max(np.float32(account.equity), 1e-9))
+        own[1] = _clip(_as_shown(account.margin) / max(_as_shown(account.equity), 1e-9))
 
 
 @inlined
@@ -124,10 +124,10 @@ def _show_prices(window: np.ndarray, oldest: int, quotes: np.ndarray, row: np.nd
     for symbol in range(symbols):
         bid, ask = quotes[symbol].bid, quotes[symbol].ask
         mid, squares = (float(bid) + ask) / 2, 0.0
-        place, end = np.uint64(oldest), np.float64(np.float32(window[oldest, symbol, _OPEN]))
+        place, end = np.uint64(oldest), _as_shown(window[oldest, symbol, _OPEN])
         for bar in range(bars):
             place = place + np.uint64(1) if place + 1 < bars else np.uint64(0)
-            start, end = end, np.float32(window[place, symbol, _OPEN]) if bar + 1 < bars else mid
+            start, end = end, _as_shown(window[place, symbol, _OPEN]) if bar + 1 < bars else mid
             change = (end - start) / start if start > 0 else 0.0
             row[bar * symbols + symbol] = change
             squares += change * change
@@ -166,7 +166,7 @@ def reach_exposures(
     lowest, gross = -1.0 if contracts.allow_short[agent] else 0.0, 0.0
     for share in shares:
         gross += 0.0 if math.isnan(share) else abs(_within(share, lowest))
-    power = max(np.float32(account.equity), 0.0) * contracts.leverage[agent]
+    power = max(_as_shown(account.equity), 0.0) * contracts.leverage[agent]
     power *= MOST_GROSS_EXPOSURE / max(gross, MOST_GROSS_EXPOSURE)
 
     # Orders that free funds fill the batch from its front, and the others from its back.
@@ -213,10 +213,15 @@ def _profit(slots: np.ndarray) -> float:
     return profit
 
 
-# The engine's own records are read as they would have been shown, so that both ways agree.
+@inlined
+def _as_shown(figure: float) -> float:
+    """The engine's own figures are rounded as in an observation, so that both ways agree."""
+    return np.float64(np.float32(figure))
+
+
 _lots = by_field(
     volume=lambda position, contract: position.volume,
-    steps=lambda position, contract: np.float32(position.steps / contract.steps_per_lot),
+    steps=lambda position, contract: _as_shown(position.steps / contract.steps_per_lot),
 )
 _steps = by_field(
     volume=lambda position, contract: np.rint(position.volume * contract.steps_per_lot),
@@ -224,11 +229,11 @@ _steps = by_field(
 )
 _open_profit = by_field(
     volume=lambda position: position.profit,
-    steps=lambda position: np.float32(position.profit if position.steps else 0.0),
+    steps=lambda position: _as_shown(position.profit if position.steps else 0.0),
 )
 _net_worth = by_field(
     net_worth=lambda account: account.net_worth,
-    written_off=lambda account: np.float32(net_worth(account)),
+    written_off=lambda account: _as_shown(net_worth(account)),
 )
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from mtsim_marl.engine.cycle import Scene, observe_all, play_and_observe
+from mtsim_marl.engine.cycle import IN_SCENES, Scene, observe_all, play_and_observe
 from mtsim_marl.engine.observing import (
     PRIVATE_PARTS,
     Layout,
@@ -115,7 +115,7 @@ class Observer:
 
     def _new_draft(self) -> tuple[Packing, bytearray, Pinned]:
         seats = self.markets.seats.shape[1]
-        packing = Packing(lay_out_observations(self.markets, seats, "f8", self._resting))
+        packing = Packing(lay_out_observations(self.markets, seats, IN_SCENES, self._resting))
         content = bytearray(packing.size)
         scene = Scene(self.markets, self.history, self._commands, packing.arrays(content))
         self._drafts[self._resting] = packing, content, Pinned(scene)

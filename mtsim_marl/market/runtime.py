@@ -11,7 +11,7 @@ import numpy as np
 
 from mtsim_marl.engine import cycle
 from mtsim_marl.engine.allocation import with_logs, with_more_room, with_more_rows
-from mtsim_marl.engine.cycle import Infos, Report, Work
+from mtsim_marl.engine.cycle import COMMAND, IN_REPORTS, Infos, Report, Work
 from mtsim_marl.engine.observing import Observations, in_brief, lay_out_observations
 from mtsim_marl.engine.orders import Batches, write_batches
 from mtsim_marl.engine.pinning import Pinned
@@ -62,6 +62,8 @@ class Runtime:
     when fewer than `fewest_live` of the caller's seats are live.
     """
 
+    _work: Pinned | None  # made again when next needed, after any of its arrays is replaced
+
     def __init__(
         self,
         setup: Setup,
@@ -88,15 +90,15 @@ class Runtime:
 
         self.flags = cycle.new_flags(markets, outside)
         self.by_role = RoleRewards(setup.roles, markets) if setup.roles else None
-        self._playing = np.full(count, PLAY, np.int8)
+        self._playing = np.full(count, PLAY, COMMAND)
         self._commands, self._shares = self._playing.copy(), cycle.divide(count, threads)
-        whole = lay_out_observations(markets, outside, "f4", setup.settings.order_fields)
+        whole = lay_out_observations(markets, outside, IN_REPORTS, setup.settings.order_fields)
         self._observation_layouts = whole, in_brief(whole)
         self._info_layout = cycle.lay_out_infos(markets, outside)
         # What `ask` would give if all held. Nothing may write to it.
         self.holding = Batches.empty(count, len(self._memories), setup.settings.batch_rows)
         self._use(markets)
-        self.report = self._new_report(np.zeros)
+        self.report, self.renewals = self._new_report(np.zeros), 0
         self.final_report = self._new_report(np.zeros)  # of the markets that have just restarted
         self._helpers: dict[int, ThreadPoolExecutor] = {}  # by process: a fork copies no threads
 
@@ -156,7 +158,7 @@ class Runtime:
             self.markets.clocks["run_seed"][chosen] = seed
             self.markets.clocks["episodes"][chosen] = 0 if self.fewest_live else -1
         self.has_begun = True
-        self._advance(np.where(chosen, RESTART, WAIT).astype(np.int8), 0, _WITH_NO_ORDERS)
+        self._advance(np.where(chosen, RESTART, WAIT).astype(COMMAND), 0, _WITH_NO_ORDERS)
 
     def seat(self, seat: int, agent: ArrayAgent) -> None:
         """Put a new agent in a driven seat, with nothing left of the last. `begin` must follow."""
@@ -220,7 +222,7 @@ class Runtime:
         if restarting is None:
             self._advance(self._playing, self.fewest_live, advance or _WITH_NO_ORDERS)
         else:
-            self._advance(restarting * np.int8(RESTART), 0, advance or _WITH_NO_ORDERS)
+            self._advance(restarting * COMMAND(RESTART), 0, advance or _WITH_NO_ORDERS)
 
     @property
     def work_address(self) -> int:
@@ -236,6 +238,7 @@ class Runtime:
         A brief one has no window, accounts or positions, for a caller that reads the state itself.
         """
         self.report, self._work = self._new_report(is_brief=is_brief), None
+        self.renewals += 1
         if self.has_restarted:
             self.final_report = self._new_report(np.zeros)
 
@@ -283,8 +286,12 @@ class Runtime:
         if (process := os.getpid()) not in self._helpers:
             self._helpers = {process: ThreadPoolExecutor(len(self._shares) - 1)}
         share = partial(advance, address, fewest_live)
-        others = self._helpers[process].map(share, range(1, len(self._shares)))
-        return all([share(own), *others])
+        try:
+            others = self._helpers[process].map(share, range(1, len(self._shares)))
+            return all([share(own), *others])
+        except BaseException:  # as Ctrl-C. No helper may go on with arrays that could be freed
+            self.close()
+            raise
 
     def _end_present(self) -> None:
         if self._present is not None:
@@ -301,7 +308,7 @@ class Runtime:
         self._observer = Observer(
             markets, setup.history, self.pools, setup.settings.order_fields, self._playing
         )
-        self._work: Pinned | None = None
+        self._work = None
         # Views, since finding a field takes as long as a tenth of a small market's rules.
         self.is_asked, self._votes = markets.seats["is_asked"], markets.seats["ends_day"]
         self.is_over = markets.clocks["is_over"]

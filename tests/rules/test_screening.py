@@ -49,6 +49,7 @@ def with_a_brokers_terms():
     [
         {},
         {"depth": 3e3},
+        {"leverage": {"trader_0": 200, "trader_1": 2, "trader_2": 30}},
         {"depth": np.inf, "spread": 2.0},
         {"leverage": 0.7, "commission": [Tier(500, flat=400), Tier(percent=20)]},
         {"data": "forex", "leverage": 300, "depth": 1e6, "hedge": True},
