@@ -87,7 +87,7 @@ def list_() -> None:
         data = MarketData.load(name)
         times = [bars["time"] for bars in data.tables.values()]
         first, last = min(own[0] for own in times), max(own[-1] for own in times)
-        length = spell_length(min(map(bar_length, times)))
+        length = spell_length(min(bar_length(own, data.clock) for own in times))
         rows.append((name, length, _spell(first, DAY), _spell(last, DAY), ", ".join(data.symbols)))
     headings = ("Set", "Bar", "From", "To", "Symbols")
     print_table(headings, rows, left=set(headings))
@@ -128,11 +128,12 @@ def _check_out(out: Path, inputs: Iterable[Path], overwrite: bool) -> None:
 
 def _summarise(title: str, data: MarketData, most: int) -> None:
     size = counted(sum(map(len, data.tables.values())), "bar")
-    say(f"{title}: {counted(len(data.symbols), 'symbol')}, {size}, in {data.timezone}", "bold")
+    clocks = market_data.describe_clocks(data)
+    say(f"{title}: {counted(len(data.symbols), 'symbol')}, {size}, in {clocks}", "bold")
     rows = []
     for symbol in data.symbols[:most]:
         times = data.tables[symbol]["time"]
-        length = bar_length(times)
+        length = bar_length(times, data.clock)
         span = (_spell(times[0], length), _spell(times[-1], length))
         bars = f"{len(times):,} × {spell_length(length)}"
         rows.append((symbol, describe(data.symbols_info[symbol]), bars, *span))
@@ -144,12 +145,12 @@ def _summarise(title: str, data: MarketData, most: int) -> None:
 
 def _findings(data: MarketData, symbol: str) -> Iterable[str]:
     bars = data.tables[symbol]
-    length = bar_length(bars["time"])
-    if len(gaps := find_gaps(bars)):
+    length = bar_length(bars["time"], data.clock)
+    if len(gaps := find_gaps(bars, length)):
         yield f"{symbol}: {counted(len(gaps), 'gap')}, longest first"
         for before, after, _ in gaps.head(_MOST_FINDINGS_SHOWN).rows():
             yield f"  no bars between {_spell(before, length)} and {_spell(after, length)}"
-    if len(jumps := find_jumps(bars)):
+    if len(jumps := find_jumps(bars, length)):
         yield f"{symbol}: {counted(len(jumps), 'suspicious jump')}, largest first"
         for time, move in jumps.head(_MOST_FINDINGS_SHOWN).rows():
             yield f"  {move:+.1%} at {_spell(time, length)}"

@@ -14,6 +14,7 @@ DRAWN_SESSION = 6 * HOUR
 _DRAWN_OPENING = "10h"
 _SHORTEST_NIGHT = 2 * HOUR
 _BARS_TO_TELL_LENGTH = 20
+_GAPS_NEAR_A_CHANGE = (-1, 0, 1)
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def in_one_zone(tables: dict[str, pl.DataFrame]) -> tuple[dict[str, pl.DataFrame
     moved = {}
     for symbol, table in tables.items():
         times = table["time"]
-        in_utc = times.dt.replace_time_zone if _is_daily(times) else times.dt.convert_time_zone
+        in_utc = times.dt.replace_time_zone if is_daily(times) else times.dt.convert_time_zone
         moved[symbol] = table.with_columns(in_utc("UTC"))
     return moved, "UTC"
 
@@ -59,29 +60,50 @@ def build_calendar(times: Mapping[str, pl.Series], clock: str | None = None) -> 
 
     Days follow the times' own zone, unless `clock` is NY+7, which no zone shows.
     """
-    intraday = [symbol for symbol, stamps in times.items() if not _is_daily(stamps)]
+    intraday = [symbol for symbol, stamps in times.items() if not is_daily(stamps)]
     if not intraday:
         return _daily_calendar(times)
     axis = pl.concat(times.values()).unique().sort() if len(times) > 1 else times[intraday[0]]
     seconds = _seconds(axis)
-    bar_seconds = _shortest_gap(axis)
+    bar_seconds = shortest_gap(axis, clock)
     if bar_seconds == 0:
         raise InputError("Bars must be at least one second apart.")
     for symbol, stamps in times.items():
         # A longer bar's close would show while the others' bars are still being traded.
-        is_known = len(stamps) >= _BARS_TO_TELL_LENGTH or (len(stamps) > 2 and _is_daily(stamps))
-        if is_known and _shortest_gap(stamps) > bar_seconds:
+        is_known = len(stamps) >= _BARS_TO_TELL_LENGTH or (len(stamps) > 2 and is_daily(stamps))
+        if is_known and (own := shortest_gap(stamps, clock)) > bar_seconds:
             raise InputError(
-                f"{symbol} has bars of {_shortest_gap(stamps)} s, but the market has a bar every "
-                f"{bar_seconds} s. Resample all symbols to the same bars."
+                f"{symbol} has bars of {own} s, but the market has a bar every {bar_seconds} s. "
+                "Resample all symbols to the same bars."
             )
-    shown = BROKERS_CLOCK.readings(axis) if clock == NEW_YORK_CLOSE else axis
-    dates = _session_dates(_wall_clock(shown), bar_seconds)
+    dates = _session_dates(_wall_clock(axis, clock), bar_seconds)
     starts = np.flatnonzero(np.diff(dates, prepend=dates[0] - 1))
     rows = {symbol: seconds.searchsorted(_seconds(stamps)) for symbol, stamps in times.items()}
     day_starts = np.append(starts, len(seconds))
     dates = dates[starts].astype("M8[D]")
     return Calendar(seconds, rows, day_starts, dates, bar_seconds, False, clock)
+
+
+def as_shown(times: pl.Series, clock: str | None) -> pl.Series:
+    """With no zone: by the clock NY+7 if that is named, and else by their own zone's."""
+    if clock == NEW_YORK_CLOSE:
+        return BROKERS_CLOCK.readings(times)
+    return times.dt.replace_time_zone(None)
+
+
+def is_daily(times: pl.Series) -> bool:
+    return are_daily(_seconds(times))
+
+
+def shortest_gap(times: pl.Series, clock: str | None) -> int:
+    """Between two or more times. Bars that a change of clocks may have cut short do not count."""
+    seconds = _seconds(times)
+    gaps = np.diff(seconds)
+    if gaps.min() == 0 or HOUR % np.median(gaps) == 0:  # such bars are never cut short
+        return int(gaps.min())
+    changes = np.flatnonzero(np.diff(_wall_clock(times, clock) - seconds))
+    is_near = np.isin(np.arange(len(gaps)), changes[:, None] + _GAPS_NEAR_A_CHANGE)
+    return int((gaps if is_near.all() else gaps[~is_near]).min())
 
 
 def drawn_openings(times: np.ndarray, timezone: str) -> np.ndarray:
@@ -134,13 +156,5 @@ def _seconds(times: pl.Series) -> np.ndarray:
     return times.dt.epoch("s").to_numpy(writable=True)
 
 
-def _wall_clock(times: pl.Series) -> np.ndarray:
-    return _seconds(times.dt.replace_time_zone(None))
-
-
-def _shortest_gap(times: pl.Series) -> int:
-    return int(np.diff(_seconds(times)).min(initial=np.iinfo(np.int64).max))
-
-
-def _is_daily(times: pl.Series) -> bool:
-    return are_daily(_seconds(times))
+def _wall_clock(times: pl.Series, clock: str | None = None) -> np.ndarray:
+    return _seconds(as_shown(times, clock))

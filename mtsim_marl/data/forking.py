@@ -23,6 +23,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import cloudpickle
 
+from mtsim_marl.data.warning import warn_user
 from mtsim_marl.errors import InputError
 
 Arguments = ParamSpec("Arguments")
@@ -69,7 +70,7 @@ class Helper:
         with self._lock:
             result, failure, warned = pickle.loads(self._exchange(request))
         for warning in warned:
-            warnings.warn(warning, stacklevel=3)
+            warn_user(warning)
         if failure:
             raise failure
         return result

@@ -2,7 +2,6 @@
 
 import math
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
@@ -11,16 +10,17 @@ import polars as pl
 
 from mtsim_marl.data import limits, pickles, store
 from mtsim_marl.data.bars import TIME, clean_bars, to_pandas
-from mtsim_marl.data.calendar import in_one_zone
+from mtsim_marl.data.calendar import in_one_zone, is_daily
 from mtsim_marl.data.clocks import NEW_YORK_CLOSE, clock_named
-from mtsim_marl.data.daily import are_daily
 from mtsim_marl.data.defaults import SetDefaults
 from mtsim_marl.data.forking import fork_safe
 from mtsim_marl.data.importing import ImportOptions, ImportReport, read_files
 from mtsim_marl.data.importing.contracts import guess_contract
 from mtsim_marl.data.importing.frames import read_frame
+from mtsim_marl.data.importing.prices import without_early_closes
 from mtsim_marl.data.importing.resampling import longer_bars, parse_length
 from mtsim_marl.data.symbols import SymbolInfo, SymbolNotFound
+from mtsim_marl.data.warning import warn_user
 from mtsim_marl.errors import InputError, unknown
 from mtsim_marl.files import StrPath, refusing_damage
 from mtsim_marl.writing import replacing
@@ -58,7 +58,8 @@ class MarketData:
         """
         contracts, report = _given_contracts(frames, symbols_info), ImportReport()
         tables = {name: read_frame(name, frames[name], adjust, report) for name in frames}
-        return _assembled(tables, contracts, report)
+        dailies = [name for name, bars in tables.items() if is_daily(bars["time"])]
+        return _assembled(without_early_closes(tables, dailies, report), contracts, report)
 
     @classmethod
     @fork_safe
@@ -99,7 +100,7 @@ class MarketData:
         paths = [path] if isinstance(path, str | os.PathLike) else list(path)
         data, report = import_files(paths, ImportOptions(symbol, timezone, **options))
         for warning in report.warnings():
-            warnings.warn(warning, stacklevel=2)
+            warn_user(warning)
         return data
 
     @classmethod
@@ -165,7 +166,12 @@ class MarketData:
 
     def __repr__(self) -> str:
         bars = sum(map(len, self.tables.values()))
-        return f"<MarketData: {len(self.tables)} symbols, {bars:,} bars, {self.timezone}>"
+        return f"<MarketData: {len(self.tables)} symbols, {bars:,} bars, {describe_clocks(self)}>"
+
+
+def describe_clocks(data: MarketData) -> str:
+    """The zone of its times and, if it is another, the clock of its days."""
+    return data.timezone + (f", with days by {data.broker_clock}" if data.broker_clock else "")
 
 
 @fork_safe
@@ -181,10 +187,10 @@ def as_written(
     data = _assembled(tables, contracts, ImportReport())
     if clock in (None, "UTC") or data.timezone != "UTC":
         return data
-    is_daily = [are_daily(bars["time"].dt.epoch("s").to_numpy()) for bars in data.tables.values()]
+    are_daily = [is_daily(bars["time"]) for bars in data.tables.values()]
     if (named := clock_named(clock)).ahead:
-        return data if all(is_daily) else replace(data, broker_clock=named.name)
-    if any(is_daily):  # in another zone, they might fall on other dates
+        return data if all(are_daily) else replace(data, broker_clock=named.name)
+    if any(are_daily):  # in another zone, they might fall on other dates
         return data
     in_zone = pl.col("time").dt.convert_time_zone(named.zone)
     tables = {name: bars.with_columns(in_zone) for name, bars in data.tables.items()}
@@ -240,7 +246,7 @@ def _assembled(
     tables, timezone = in_one_zone(tables)
     contracts = {n: given.get(n) or guess_contract(n, bars, report) for n, bars in tables.items()}
     for warning in report.warnings():
-        warnings.warn(warning, stacklevel=4)
+        warn_user(warning)
     return MarketData(tables, contracts, timezone)
 
 

@@ -11,6 +11,7 @@ import pytest
 
 from mtsim_marl import InputError, MarketData, SymbolInfo, SymbolNotFound
 from mtsim_marl.data import BUNDLED_SETS, store
+from mtsim_marl.data.defaults import SetDefaults
 
 OLD_FILE = Path(__file__).parents[1] / "fixtures" / "format_1.parquet"
 SOURCES = Path(__file__).resolve().parents[3] / "shared" / "data" / "bundled"
@@ -140,6 +141,17 @@ def test_format_version_1_still_loads():
     assert data.timezone == "Australia/Sydney"
     frame = data.frame("ABC")
     assert frame.index[0] == pd.Timestamp("2020-01-05 23:00Z")
+    assert frame.to_numpy().tolist() == [[10, 12, 9, 11, 100, 0.25], [11, 13, 10, 12.5, 200, 0.5]]
+
+
+def test_format_version_2_still_loads():
+    data = MarketData.load(OLD_FILE.with_name("format_2.parquet"))
+    swaps = {"swap_mode": "money", "swap_long": -1.5}
+    info = SymbolInfo("ABC", "Stock", "AUD", "AUD", 1, 1, 1, 500, 1, **swaps)
+    assert (data.symbols_info, data.timezone, data.clock) == ({"ABC": info}, "UTC", "NY+7")
+    assert (data.defaults, data.credit) == (SetDefaults(leverage=30), "Made up.")
+    frame = data.frame("ABC")
+    assert list(frame.index) == list(pd.date_range("2020-01-06 21:00Z", periods=2, freq="h"))
     assert frame.to_numpy().tolist() == [[10, 12, 9, 11, 100, 0.25], [11, 13, 10, 12.5, 200, 0.5]]
 
 

@@ -4,11 +4,13 @@ from datetime import UTC, datetime, timedelta
 
 import pandas as pd
 import pytest
+from command_line import call
 
 import mtsim_marl
 from mtsim_marl import MarketData, MtSimulator, OrderType, SymbolInfo
 from mtsim_marl.data import store
-from mtsim_marl.data.market_data import resample
+from mtsim_marl.data.calendar import build_calendar
+from mtsim_marl.data.market_data import as_written, resample
 
 NEW_YORK = "America/New_York"
 SWAPS = {"swap_mode": "money", "swap_long": -1}
@@ -64,6 +66,28 @@ def test_a_longer_bar_may_hold_a_change_of_clocks(imported):
     data = imported(autumn.insert(8, autumn[8]))
     assert resample(data, "4h").frame("X")["Volume"].tolist() == [4, 4, 5, 4]
     assert len(resample(data, "1h").frame("X")) == 17
+
+
+@pytest.mark.parametrize("clock", ["NY+7", NEW_YORK, "Europe/Athens"])
+@pytest.mark.parametrize("hours", [2, 3, 4])
+def test_a_bar_that_a_change_of_clocks_cuts_short_does_not_set_the_length(clock, hours):
+    times = pd.date_range("2024-03-04", "2024-04-05", freq="h", tz="UTC")
+    frame = pd.DataFrame(dict.fromkeys(("Open", "High", "Low", "Close", "Volume"), 1.0), times)
+    hourly = as_written({"X": frame, "Y": frame[times.day_of_week < 5]}, {}, clock)
+    data = resample(hourly, f"{hours}h")
+    calendar = build_calendar({name: bars["time"] for name, bars in data.tables.items()}, clock)
+    assert calendar.bar_seconds == hours * 3600
+    bars = data.tables["X"][1:]
+    assert bars["time"].diff().dt.total_hours()[1:].to_list() == bars["volume"][:-1].to_list()
+    assert resample(data, "12h").frame("X").equals(resample(hourly, "12h").frame("X"))
+
+
+def test_a_set_shows_its_clock_and_its_bars_length(imported, tmp_path):
+    (data := resample(imported(HOURS.drop("2024-03-10 09:00")), "4h")).save(tmp_path / "set")
+    assert repr(data) == "<MarketData: 1 symbols, 72 bars, UTC, with days by NY+7>"
+    shown = " ".join(call("data", "show", tmp_path / "set").out.split())
+    assert "in UTC, with days by NY+7" in shown
+    assert "72 × 4h" in shown
 
 
 def test_only_a_set_that_needs_the_clock_has_the_second_format(imported):

@@ -70,6 +70,22 @@ def test_a_files_name_gives_the_exchange_unless_the_currency_is_stated(read):
     assert (data.symbols_info["BP.L"].currencies, report.warnings()) == (("GBP",), [])
 
 
+@pytest.mark.parametrize(
+    ("given", "whole"), [("GBp", "GBP"), ("gbx", "GBP"), ("ZAc", "ZAR"), ("ILA", "ILS")]
+)
+def test_a_code_for_hundredths_is_not_taken_for_the_currency(read, given, whole):
+    with pytest.raises(InputError, match=f"give --currency {whole} --contract-size 0.01"):
+        read(BARS.to_csv(), currency=given)
+    assert read(BARS.to_csv(), currency=whole.lower())[0].symbols_info["ACME"].currencies == (
+        whole,
+    )
+
+
+def test_a_file_of_contracts_has_a_size_limit(read, write):
+    with pytest.raises(InputError, match="the limit is 16,777,216"):
+        read(BARS.to_csv(), specs=write("[ACME]".ljust(2**24 + 1), "specs.toml"))
+
+
 def test_a_frame_that_moves_at_weekends_is_a_coin_only_if_its_name_allows():
     frame = BARS.add(np.arange(20), axis=0).set_axis(pd.date_range("2024", periods=20))
     with pytest.warns(UserWarning, match="BTC"):
@@ -95,6 +111,43 @@ def test_if_only_the_close_is_adjusted_only_closes_are_kept(make):
     with pytest.warns(UserWarning, match="only closes were kept"):
         frame = make("X", BARS.assign(Close=75.0)).frame("X")
     assert frame.to_numpy().tolist() == [[75, 75, 75, 75, 0]] * 20
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "label", ["next_adj_close", "SPY Adj Close", "log_adj_close", "Adjusted Volume"]
+)
+def test_a_column_that_only_sounds_like_the_adjusted_close_is_left_out(make, label):
+    assert make("X", BARS.assign(**{label: 5.0})).frame("X")["Close"].tolist() == [150.5] * 20
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("count", [5, 20])
+def test_a_close_that_is_outside_its_bar_by_rounding_is_kept(make, count):
+    closes = [np.nextafter(151, 152)] * count + [150.5] * (20 - count)
+    assert make("X", BARS.assign(Close=closes)).frame("X")["Low"].tolist() == [149] * 20
+
+
+@pytest.mark.parametrize("is_file", [False, True])
+def test_a_symbol_cut_down_to_closes_spares_the_others_and_tells_nothing_early(write, is_file):
+    frames = {"CUT": BARS.assign(Close=75 + np.arange(20) / 4), "WHOLE": BARS}
+    path = write(pd.concat(frames, names=["Symbol"]).to_csv())
+    with pytest.warns(UserWarning) as warned:
+        data = MarketData.read_csv(path) if is_file else MarketData.from_frames(frames)
+    assert [(str(one.message)[:5], one.filename) for one in warned] == [("CUT: ", __file__)] * 2
+    assert data.frame("CUT").iloc[2].tolist() == [75.25, 75.5, 75.25, 75.5, 0]
+    assert data.frame("WHOLE").to_numpy().tolist() == [[150, 151, 149, 150.5, 0]] * 20
+
+
+def test_prices_are_checked_again_once_they_are_scaled(make):
+    with pytest.raises(InputError, match="High is above 1e"):
+        make("X", BARS.assign(adj_close=1e10))
+
+
+def test_loading_an_export_warns_at_the_users_line(write):
+    with pytest.warns(UserWarning, match="adjusted") as warned:
+        MarketData.load(write(SPLIT.to_csv()))
+    assert warned[0].filename == __file__
 
 
 def test_columns_in_the_wrong_order_are_refused(make):

@@ -1,6 +1,6 @@
 """From files to bars and contracts: rows are gathered by symbol, and become bars."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
@@ -12,7 +12,7 @@ from mtsim_marl.data.importing.cells import NoTable
 from mtsim_marl.data.importing.contracts import find_contracts
 from mtsim_marl.data.importing.formats import open_sources
 from mtsim_marl.data.importing.options import ImportOptions
-from mtsim_marl.data.importing.prices import with_range
+from mtsim_marl.data.importing.prices import without_early_closes
 from mtsim_marl.data.importing.report import ImportReport
 from mtsim_marl.data.importing.resampling import merge_bars, parse_length
 from mtsim_marl.data.importing.rows import read_rows
@@ -54,7 +54,7 @@ def read_files(
         else:
             own = place_in_time(own, clock, report)
         frames[name] = _bars(own, tick_bar, options.duplicates, report)
-    frames = _without_early_closes(frames, dailies.keys(), report)
+    frames = without_early_closes(frames, dailies.keys(), report)
     return frames, find_contracts(frames, options, report)
 
 
@@ -99,15 +99,3 @@ def _bars(
             )
         rows = report.drop(rows, time == time.shift(), "another bar has the same time")
     return rows.select(figures)
-
-
-def _without_early_closes(
-    frames: dict[str, pl.DataFrame], dailies: Collection[str], report: ImportReport
-) -> dict[str, pl.DataFrame]:
-    """Beside whole bars, a day that opened at its close would tell where the others go."""
-    flat = [name for name in dailies if (frames[name]["high"] == frames[name]["low"]).all()]
-    if len(flat) in (0, len(dailies)):
-        return frames
-    report.notes.append("Symbols that have only closes open at the close before.")
-    opens = pl.col("close").shift().fill_null(pl.col("close"))
-    return frames | {name: with_range(frames[name].with_columns(open=opens)) for name in flat}

@@ -1,5 +1,6 @@
 """Each symbol's contract: from specifications, from options, or from its name and its bars."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, fields, replace
@@ -21,6 +22,7 @@ from mtsim_marl.data.importing.names import (
 from mtsim_marl.data.importing.options import KINDS, ImportOptions
 from mtsim_marl.data.importing.report import ImportReport
 from mtsim_marl.data.importing.vocabulary import SYMBOLS
+from mtsim_marl.data.limits import LARGEST_SPECS, check_size
 from mtsim_marl.data.swaps import swap_terms
 from mtsim_marl.data.symbols import SymbolInfo
 from mtsim_marl.errors import InputError, unknown
@@ -32,6 +34,8 @@ _USUAL = {  # contract size, least volume and step, most volume
     "crypto": (1.0, 1e-4, 1e9),
 }
 _SILVER_OUNCES = 5000.0
+_HUNDREDTHS = {"GBX": "GBP", "ILA": "ILS", "USX": "USD", "ZAC": "ZAR", "ZAX": "ZAR"}
+_FOR_HUNDREDTHS = "For hundredths, give --currency {} --contract-size 0.01."
 
 
 class _Advice(NamedTuple):
@@ -47,8 +51,7 @@ class _Advice(NamedTuple):
 _IN_FILES = _Advice(
     state_kind=f"Say what it is, with --kind {'|'.join(KINDS)} or --specs, or name its pair, as "
     "--symbol XAUUSD.",
-    state_currency="Say which, with --currency or --specs. For hundredths, give --currency {} "
-    "--contract-size 0.01.",
+    state_currency="Say which, with --currency or --specs. " + _FOR_HUNDREDTHS,
     other_kind="--kind says otherwise.",
     other_currency="--currency says otherwise.",
     coin="--currency {}",
@@ -71,7 +74,7 @@ def find_contracts(
         raise InputError(unknown("symbol in the specifications", next(iter(specs)), symbols))
     given = {
         "kind": options.kind,
-        "currency_profit": options.currency and options.currency.upper(),
+        "currency_profit": options.currency and _whole_currency(options.currency),
         "trade_contract_size": options.contract_size,
     }
     shared = {key: value for key, value in given.items() if value}
@@ -137,6 +140,16 @@ def _contract(
     return info
 
 
+def _whole_currency(given: str) -> str:
+    """In capitals. A small last letter, as in GBp, is how price feeds mark hundredths."""
+    code = given.upper()
+    is_marked = re.fullmatch("[A-Z]{2}[a-z]", given) and code in SYMBOLS["money"]
+    if is_marked or code in _HUNDREDTHS:
+        whole = _HUNDREDTHS.get(code, code)
+        raise InputError(f"{given} means hundredths of {whole}. {_FOR_HUNDREDTHS.format(whole)}")
+    return code
+
+
 def _share_currency(name: str, report: ImportReport, advice: _Advice) -> str:
     currency = exchange_currency(name)
     if currency in SYMBOLS["in_hundredths"]:
@@ -172,8 +185,9 @@ def _read_specs(options: ImportOptions) -> dict[str, dict[str, Any]]:
         return {name: asdict(info) for name, info in options.specs.items()}
     path = Path(options.specs).expanduser()
     try:
+        check_size(path, LARGEST_SPECS)
         specs = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"Cannot read {path} as TOML: {error}") from None
     if not specs:
         raise InputError(f"{path} is empty. It needs a symbol's heading, such as [EURUSD].")

@@ -14,18 +14,20 @@ from mtsim_marl.errors import InputError
 
 
 def read_frame(symbol: str, frame: Any, adjust: bool, report: ImportReport) -> pl.DataFrame:
-    bars = clean_bars(symbol, _with_adjusted_marked(frame) if adjust else frame)
+    given = clean_bars(symbol, _with_adjusted_marked(frame) if adjust else frame)
     try:
-        bars = _within_range(symbol, bars, adjust, report)
-        return _adjusted(bars, report) if _ADJUSTED in bars.columns else bars
+        bars = _within_range(symbol, given, adjust, report)
+        bars = _adjusted(bars, report) if _ADJUSTED in bars.columns else bars
     except InputError as error:
         raise InputError(f"{symbol}: {error}") from None
+    return bars if bars is given else clean_bars(f"{symbol}, once adjusted", bars)
 
 
 def _with_adjusted_marked(frame: Any) -> Any:
     """So that `clean_bars` keeps the column, and sorts it with the others."""
     meanings = {label: meaning_of(str(label)) for label in getattr(frame, "columns", ())}
-    labels = [label for label, meaning in meanings.items() if meaning.name == "adjusted"]
+    # Beside a plain Close, one with a further word is another series: SPY Adj Close, log_adj_close.
+    labels = [label for label, m in meanings.items() if m.name == "adjusted" and not m.owner]
     if not labels:
         return frame
     names = {min(labels, key=meanings.__getitem__): _ADJUSTED}
@@ -38,11 +40,8 @@ def _within_range(
     odd = bars.filter(prices.IS_ODD)
     if odd.is_empty():
         return bars
-    if adjust and prices.is_only_close_adjusted(bars.with_columns(symbol=pl.lit(symbol))):
-        report.cautions.append(
-            f"{symbol}: the close is adjusted and the other prices are not, so only closes were "
-            "kept, unless adjust=False."
-        )
+    if adjust and prices.only_close_adjusted(bars.with_columns(symbol=pl.lit(symbol))):
+        report.cautions.append(prices.only_closes_kept([symbol], "adjust=False"))
         return prices.with_range(bars.with_columns(open="close"))
     refuse_faults(odd, {"Open or Close is far outside Low to High": prices.IS_FAR})
     if prices.are_too_many_odd(len(odd), len(bars)):

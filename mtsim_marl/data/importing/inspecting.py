@@ -1,9 +1,11 @@
-"""Where a symbol's bars look wrong: gaps in time, and jumps in price."""
+"""Where a symbol's bars look wrong: gaps in time, and jumps in price.
+
+`length` is that of a bar, in seconds.
+"""
 
 import polars as pl
 
 from mtsim_marl.data.daily import DAY
-from mtsim_marl.data.importing.resampling import bar_length
 
 _LONG_WEEKEND = 4 * DAY + 3600
 _HABIT = 3  # a pause seen this often, between the same times of day, is the market's closing
@@ -12,10 +14,9 @@ _TIMES_THE_USUAL_MOVE = 20
 _ALWAYS_A_JUMP = 0.45  # just under a split of two for one
 
 
-def find_gaps(bars: pl.DataFrame) -> pl.DataFrame:
+def find_gaps(bars: pl.DataFrame, length: int) -> pl.DataFrame:
     """`before`, `time` and `seconds` of pauses other than nights and weekends, longest first."""
-    length, time, before = bar_length(bars["time"]), pl.col("time"), pl.col("before")
-    seconds = pl.col("seconds")
+    time, before, seconds = pl.col("time"), pl.col("before"), pl.col("seconds")
     steps = bars.select(before=time.shift(), time=time, seconds=time.diff().dt.total_seconds())
     pauses = steps.filter(seconds > 1.5 * length)
     is_closing = seconds <= _LONG_WEEKEND
@@ -26,12 +27,12 @@ def find_gaps(bars: pl.DataFrame) -> pl.DataFrame:
     return pauses.filter(~is_closing).sort("seconds", descending=True, maintain_order=True)
 
 
-def find_jumps(bars: pl.DataFrame) -> pl.DataFrame:
+def find_jumps(bars: pl.DataFrame, length: int) -> pl.DataFrame:
     """`time` and `move` of closes far from the close before, largest first."""
     moves = bars.select("time", move=pl.col("close").pct_change())
     size = pl.col("move").abs()
     # Prices move further over a night than within a session.
-    after_pause = pl.col("time").diff().dt.total_seconds() > bar_length(bars["time"])
+    after_pause = pl.col("time").diff().dt.total_seconds() > length
     usual = size.median().over(after_pause)
     limit = (usual * _TIMES_THE_USUAL_MOVE).clip(_LEAST_JUMP, _ALWAYS_A_JUMP)
     return moves.filter(size > limit).sort(size, descending=True)

@@ -1,13 +1,13 @@
 """Bar lengths, and longer bars from shorter ones."""
 
 import re
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
 
-from mtsim_marl.data.calendar import Calendar, build_calendar
-from mtsim_marl.data.clocks import BROKERS_CLOCK, NEW_YORK_CLOSE
-from mtsim_marl.data.daily import DAY, HOUR, are_daily
+from mtsim_marl.data.calendar import Calendar, as_shown, build_calendar, is_daily, shortest_gap
+from mtsim_marl.data.daily import DAY, HOUR
 from mtsim_marl.data.forking import fork_safe
 from mtsim_marl.errors import InputError
 
@@ -33,11 +33,10 @@ def spell_length(seconds: int) -> str:
     return next(f"{seconds // size}{unit}" for unit, size in units if seconds % size == 0)
 
 
-def bar_length(times: pl.Series) -> int:
+def bar_length(times: pl.Series, clock: str | None) -> int:
     """The shortest gap in seconds, as whole days if near to that. A lone bar counts as a day."""
-    seconds = times.dt.epoch("s").to_numpy()
-    gap = int(np.diff(seconds).min()) if len(times) > 1 else DAY
-    return max(round(gap / DAY), 1) * DAY if are_daily(seconds) else max(gap, 1)
+    gap = shortest_gap(times, clock) if len(times) > 1 else DAY
+    return max(round(gap / DAY), 1) * DAY if is_daily(times) else max(gap, 1)
 
 
 def merge_bars(bars: pl.DataFrame, opens: pl.Expr | pl.Series) -> pl.DataFrame:
@@ -58,7 +57,7 @@ def merge_bars(bars: pl.DataFrame, opens: pl.Expr | pl.Series) -> pl.DataFrame:
 
 def longer_bars(symbol: str, bars: pl.DataFrame, seconds: int, clock: str) -> pl.DataFrame:
     times = bars["time"]
-    own = _check_adding_up(symbol, times, seconds)
+    own = _check_adding_up(symbol, times, seconds, clock)
     if seconds >= DAY:
         return merge_bars(bars, _first_dates(build_calendar({symbol: times}, clock), seconds))
     return merge_bars(bars, _opens_within_days(times, own, seconds, clock))
@@ -68,19 +67,18 @@ def longer_bars(symbol: str, bars: pl.DataFrame, seconds: int, clock: str) -> pl
 def periods_on(calendar: Calendar, timezone: str, seconds: int) -> np.ndarray:
     """[bar] a number for the longer bar that it is part of. The numbers never fall."""
     times = pl.from_epoch(pl.Series(calendar.times)).dt.replace_time_zone("UTC")
-    own = _check_adding_up("The data", times, seconds)
+    times = times.dt.convert_time_zone(timezone)
+    own = _check_adding_up("The data", times, seconds, calendar.clock)
     if seconds >= DAY:
         opens = _first_dates(calendar, seconds)
     else:
-        opens = _opens_within_days(
-            times.dt.convert_time_zone(timezone), own, seconds, calendar.clock
-        )
+        opens = _opens_within_days(times, own, seconds, calendar.clock)
     return np.maximum.accumulate(opens.dt.epoch("s").to_numpy())
 
 
-def _check_adding_up(symbol: str, times: pl.Series, seconds: int) -> int:
+def _check_adding_up(symbol: str, times: pl.Series, seconds: int, clock: str | None) -> int:
     """Gives the bars' own length."""
-    own = bar_length(times) if len(times) > 1 else 1
+    own = bar_length(times, clock) if len(times) > 1 else 1
     is_too_long = own > seconds and spell_length(own) != spell_length(seconds)
     if is_too_long or (seconds < DAY and seconds % own):
         raise InputError(
@@ -97,12 +95,21 @@ def _first_dates(calendar: Calendar, seconds: int) -> pl.Series:
 
 
 def _opens_within_days(times: pl.Series, own: int, seconds: int, clock: str | None) -> pl.Series:
-    if clock == NEW_YORK_CLOSE and HOUR % seconds:  # its hours begin when UTC's do
-        shown = BROKERS_CLOCK.readings(times)
-        opens = _opens_within_days(shown, own, seconds, None)
-        # The clock may change within a longer bar, so its first bar says when it opened.
-        is_first = opens.ne_missing(opens.shift())
-        return (times - (shown - opens)).filter(is_first).gather(opens.rle_id())
+    if HOUR % seconds == 0:  # no change of clocks falls within such a bar
+        return _truncated(times, own, seconds)
+    shown = as_shown(times, clock)
+    shown_opens = _truncated(shown, own, seconds)
+    # The clock may change within a longer bar, so its first bar says when it opened.
+    opens = times - (shown - shown_opens)
+    # If the clock skipped that time, it opened when the bar before had closed.
+    closes = times.shift() + timedelta(seconds=own)
+    closes = closes.zip_with(closes < times, times)  # that bar may have been cut short
+    is_late = ((shown.diff() != times.diff()) & (opens < closes)).fill_null(False)
+    is_first = shown_opens.ne_missing(shown_opens.shift())
+    return closes.zip_with(is_late, opens).filter(is_first).gather(shown_opens.rle_id())
+
+
+def _truncated(times: pl.Series, own: int, seconds: int) -> pl.Series:
     # Hours that begin at half past must not be split between two longer bars.
     lag = times.dt.replace_time_zone(None).dt.epoch("s")[0] % own
     return times.dt.offset_by(f"-{lag}s").dt.truncate(f"{seconds}s").dt.offset_by(f"{lag}s")

@@ -35,8 +35,8 @@ def place_on_dates(
     """One symbol's daily rows, with a `time` at midnight UTC, so that no zone moves their date."""
     times = rows["written"].dt.epoch("s").to_numpy()
     if clock and daily.is_usual(times)[times % daily.DAY != 0].any():
-        local = _STATED.dt.convert_time_zone(clock.zone).dt.replace_time_zone(None) + clock.ahead
-        times = rows.select(local.fill_null(_WRITTEN).dt.epoch("s")).to_series().to_numpy()
+        local = clock.readings(rows.select(_STATED).to_series())
+        times = local.fill_null(rows["written"]).dt.epoch("s").to_numpy()
     is_local, is_usual = bool(clock) or (rows["offset"] != 0).any(), daily.is_usual(times)
     in_utc = times - 60 * rows["offset"].fill_null(0).to_numpy()
     if not clock and daily.trades_at_weekends(times) and ((in_utc + 60) % daily.DAY <= 60).all():

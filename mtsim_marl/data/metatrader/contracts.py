@@ -1,7 +1,6 @@
 """From a terminal's description of symbols to their contracts."""
 
 import math
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -11,6 +10,7 @@ from mtsim_marl.data.margins import margin_terms
 from mtsim_marl.data.metatrader.terminal import Terminal
 from mtsim_marl.data.swaps import swap_terms
 from mtsim_marl.data.symbols import CALC_MODES, Route, SymbolInfo, SymbolNotFound, route_among
+from mtsim_marl.data.warning import warn_user
 from mtsim_marl.errors import InputError
 
 # By the MetaTrader5 package's numbers. The rest are for options, bonds and collateral.
@@ -102,16 +102,15 @@ class Broker:
                 raise InputError(f"This broker has no pair that converts {currency} to {unit}.")
             swapped.check()
         except InputError as error:
-            warnings.warn(f"The swaps of {info.name} are left out. {error}", stacklevel=2)
+            warn_user(f"The swaps of {info.name} are left out. {error}")
             return info
         return swapped
 
     def _with_margin_rates(self, info: SymbolInfo, entry: Any) -> SymbolInfo:
         long = self._margin_rate(info, True, entry.ask)
         if long is None:
-            warnings.warn(
-                f"The terminal does not tell the margin of {info.name}, so its margin_rate is 1.",
-                stacklevel=2,
+            warn_user(
+                f"The terminal does not tell the margin of {info.name}, so its margin_rate is 1."
             )
             return info
         short = self._margin_rate(info, False, entry.bid, long)

@@ -1,6 +1,5 @@
 """From a terminal's records to a `MarketData`."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -15,6 +14,7 @@ from mtsim_marl.data.metatrader.server_clock import HOW_TO_NAME, check_against_q
 from mtsim_marl.data.metatrader.terminal import connect
 from mtsim_marl.data.symbols import SymbolInfo
 from mtsim_marl.data.timeframes import Timeframe
+from mtsim_marl.data.warning import warn_user
 from mtsim_marl.errors import InputError
 
 
@@ -80,7 +80,7 @@ def _check_weeks(
         )
         if not is_named:
             raise InputError(doubt)
-        warnings.warn(doubt, stacklevel=2)
+        warn_user(doubt)
 
 
 def _check_arguments(symbols: Any, time_range: Any, timeframe: Any) -> None:

@@ -3,7 +3,6 @@
 Times here are the broker's wall clock, in seconds as if it were UTC.
 """
 
-import warnings
 from bisect import bisect_left
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ import numpy as np
 from mtsim_marl.data.metatrader.terminal import Terminal, pause
 from mtsim_marl.data.moments import from_seconds
 from mtsim_marl.data.timeframes import Timeframe
+from mtsim_marl.data.warning import warn_user
 from mtsim_marl.errors import InputError
 
 _DAY = 24 * 3600
@@ -51,7 +51,7 @@ class BarRequest(NamedTuple):
         if isinstance(reply, InputError):
             raise reply
         for shortfall in shortfalls:
-            warnings.warn(f"The broker's {self.symbol} {shortfall}, by its clock.", stacklevel=2)
+            warn_user(f"The broker's {self.symbol} {shortfall}, by its clock.")
         return reply
 
     @property
