@@ -104,7 +104,7 @@ def ask_directly(runtime: Runtime, agents: Sequence[Any]) -> Batches:
         if not runtime.is_asked.item(terms.seat):
             continue
         action = blaming(terms.agent, agents[terms.seat].act, Turn(terms, present))
-        if type(action) is Batch and not action.transactions and action.end_batch is _NO_VOTE:
+        if _plainly_holds(action):
             continue
         if batches is runtime.holding:
             batches = Batches.empty(*batches.columns.shape[1:])
@@ -114,9 +114,13 @@ def ask_directly(runtime: Runtime, agents: Sequence[Any]) -> Batches:
 
 def read_alone(action: Any, terms: Terms) -> Batches | None:
     """For a market of one seat. None if the action plainly holds."""
-    if type(action) is Batch and not action.transactions and action.end_batch is _NO_VOTE:
+    if _plainly_holds(action):
         return None
     return _read(action, terms, Batches.empty(1, 1, terms.max_transactions), 0)
+
+
+def _plainly_holds(action: Any) -> bool:
+    return type(action) is Batch and not action.transactions and action.end_batch is _NO_VOTE
 
 
 def _read(action: Any, terms: Terms, batches: Batches, market: int) -> Batches:

@@ -33,7 +33,7 @@ class PassingAccount(MarkedAccount):
     """The part of `MtSimulator` that meets whole bars. Without levels or swaps, it needs none."""
 
     _slippage: Slippage = None
-    _timezone = "UTC"  # the clock of the set that its bars came from, since their frames are in UTC
+    _clock = "UTC"  # that of the set that its bars came from, since their frames are in UTC
 
     @property
     def slippage(self) -> Slippage:
@@ -110,8 +110,8 @@ class PassingAccount(MarkedAccount):
 
     def _bars_between(self, symbol: str, start: int, end: int) -> tuple[Track, int]:
         """With the bar before them, if there is one, and so with the place where they begin."""
-        zone = self._timezone if self._has_swaps(symbol) else None
-        times, bars = track_of(self._prices.as_fixed(symbol), symbol, zone)
+        clock = self._clock if self._has_swaps(symbol) else None
+        times, bars = track_of(self._prices.as_fixed(symbol), symbol, clock)
         first, last = times.searchsorted((start, end), "right").tolist()
         span = slice(max(first - 1, 0), last)
         times, bars = times[span], bars[span]

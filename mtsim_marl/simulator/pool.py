@@ -91,7 +91,7 @@ class AccountPool(Mapping[str, MtSimulator]):
             roster.unit, 0.0, account["leverage"], rules["stop_out_level"], bool(rules["hedge"])
         )
         simulator.symbols_info = {name: replace(info) for name, info in roster.contracts.items()}
-        simulator._timezone = timeline.data.clock
+        simulator._clock = timeline.data.clock
         statement = Statement(account, orders, self._closed_orders(number))
         mids = {name: quote for name, quote in quoted if quote[0]}
         simulator.take_over(statement, prices, mids, timeline.simulator_time(now))

@@ -185,7 +185,7 @@ class MtSimulator(GymMtsimInternals):
             return False
         data = MarketData.load(Path(filename))
         self.symbols_info = {symbol: replace(info) for symbol, info in data.symbols_info.items()}
-        self._prices, self._timezone = Prices(PackedBars.of_tables(data.tables)), data.clock
+        self._prices, self._clock = Prices(PackedBars.of_tables(data.tables)), data.clock
         self._notice_overrides()
         return True
 
@@ -203,7 +203,7 @@ class MtSimulator(GymMtsimInternals):
             frames[symbol] = frame.set_axis(mark_extra_columns(frame.columns), axis=1)
         infos = {symbol: info for symbol, info in self.symbols_info.items() if symbol in frames}
         overwrite = overwrite or is_gym_mtsim_file(Path(filename))
-        as_written(frames, infos, self._timezone).save(filename, overwrite=overwrite)
+        as_written(frames, infos, self._clock).save(filename, overwrite=overwrite)
 
     def download_data(
         self,
@@ -221,7 +221,7 @@ class MtSimulator(GymMtsimInternals):
             data = download(symbols, time_range, timeframe, self.unit, server_timezone, progress)
         self.symbols_info.update(data.symbols_info)
         self.symbols_data.update(Prices(PackedBars.of_tables(data.tables)).frames)
-        self._timezone = data.clock
+        self._clock = data.clock
 
     @hook
     def nearest_time(self, symbol: str, time: datetime) -> datetime:
@@ -276,11 +276,7 @@ class MtSimulator(GymMtsimInternals):
         `sl`, `tp` and `trail` are the stop-loss, the take-profit and the trailing distance of what
         it opens. An order that it merges into gets them too, in place of its own.
         """
-        # Checking a plain float in full would add 10% to an MtEnv step.
-        if type(volume) is not float:
-            volume = _number("volume", volume)
-        if type(fee) is not float or not 0 <= fee < math.inf:
-            fee = _number("fee", fee)
+        volume, fee = _number("volume", volume), _number("fee", fee)
         if order_type not in SIDES:
             raise InputError(f"order_type must be OrderType.Buy or .Sell, not {order_type!r}.")
         levels = None
@@ -326,9 +322,7 @@ class MtSimulator(GymMtsimInternals):
         """Close an order, or `volume` lots of it, and return the profit."""
         if self._overridden:
             self._check_current_time()
-        # Sparing the call is worth 0.5% of an MtEnv step.
-        if type(order) is not Order or self._ledger.open.get(order.id) is not order:
-            order = self._own(order)
+        order = self._own(order)
         lots, held = math.inf if volume is None else _number("volume", volume), order.volume
         time, sign = self._prepare(order.symbol), -1 if order.type else 1
         self._ledger.trade(order.symbol, sign, lots, -order.id, 0.0, time)
@@ -461,6 +455,6 @@ def _finite(name: str, value: Any) -> float:
 
 
 def _number(name: str, value: Any) -> float:
-    if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+    if not isinstance(value, (float, Real)) or not 0 <= float(value) < math.inf:
         raise InputError(f"{name} must be a number that is 0 or more, not {value!r}.")
     return float(value)

@@ -25,20 +25,20 @@ class Track(NamedTuple):
 _made: WeakKeyDictionary[FixedBars, dict[tuple[str, str | None], Track]] = WeakKeyDictionary()
 
 
-def track_of(fixed: FixedBars, symbol: str, zone: str | None) -> Track:
-    """Its trading days are those of this zone or clock. With None, all its bars have one date."""
+def track_of(fixed: FixedBars, symbol: str, clock: str | None) -> Track:
+    """Its trading days are those of this clock. With None, all its bars have one date."""
     tracks = _made.setdefault(fixed, {})
-    if (symbol, zone) not in tracks:
+    if (symbol, clock) not in tracks:
         frame = fixed.frame(symbol)
         index = cast("pd.DatetimeIndex", frame.index)
         times, bars = utc_stamps(index).astype("M8[us]"), np.zeros(len(frame), BAR)
         write_prices(bars, frame)
         own = getattr(index.tz, "key", None) or getattr(index.tz, "zone", "UTC")
         bars["slippage"], bars["date"] = _measure(
-            symbol, times, bars, zone if own == "UTC" else zone and own
+            symbol, times, bars, clock if own == "UTC" else clock and own
         )
-        tracks[symbol, zone] = Track(times.astype(np.int64), bars)
-    return tracks[symbol, zone]
+        tracks[symbol, clock] = Track(times.astype(np.int64), bars)
+    return tracks[symbol, clock]
 
 
 def write_prices(bars: np.ndarray, frame: Any) -> None:
@@ -51,12 +51,14 @@ def write_prices(bars: np.ndarray, frame: Any) -> None:
 
 
 @fork_safe
-def _measure(symbol: str, times: np.ndarray, bars: np.ndarray, zone: str | None) -> tuple[Any, Any]:
+def _measure(
+    symbol: str, times: np.ndarray, bars: np.ndarray, clock: str | None
+) -> tuple[Any, Any]:
     """Each bar's slippage and date, just as a market finds them."""
     table = pl.DataFrame({name: bars[name] for name in ("open", "high", "low", "close")})
-    if zone is None:
+    if clock is None:
         return measure_slippage(table), 0
     stamps = pl.Series(times).dt.replace_time_zone("UTC")
-    if zone != NEW_YORK_CLOSE:
-        stamps = stamps.dt.convert_time_zone(zone)
-    return measure_slippage(table), build_calendar({symbol: stamps}, zone).dates_of_bars
+    if clock != NEW_YORK_CLOSE:
+        stamps = stamps.dt.convert_time_zone(clock)
+    return measure_slippage(table), build_calendar({symbol: stamps}, clock).dates_of_bars
