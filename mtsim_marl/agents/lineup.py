@@ -1,18 +1,15 @@
 """Naming scripted agents, and giving them their seats."""
 
 import copy
-import sys
-import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from itertools import takewhile
-from traceback import walk_stack
 from typing import Any
 
 from mtsim_marl.agents.agent import Agent, OneByOne, array_form
 from mtsim_marl.agents.loading import AgentSpec, distinct, with_names
 from mtsim_marl.agents.policies.policy import Policy
 from mtsim_marl.data.forking import fork_safe
+from mtsim_marl.data.warning import warn_user
 from mtsim_marl.errors import InputError
 from mtsim_marl.market.games import Game, find_game
 from mtsim_marl.market.seating import seat_agents
@@ -90,13 +87,7 @@ def warn_of_other_settings(
             continue
         if found := agent.differences(setup, setup.roster.seat_of(name) if seat is None else seat):
             words = f"{name} plays under other settings than it was trained with"
-            warnings.warn(f"{words}: {'; '.join(found)}.", stacklevel=_depth_of_user())
-
-
-def _depth_of_user() -> int:
-    """The caller's `stacklevel` of the first frame outside this package."""
-    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe(1)))
-    return 1 + len(list(takewhile(lambda name: name.startswith("mtsim_marl."), modules)))
+            warn_user(f"{words}: {'; '.join(found)}.")
 
 
 def seat_opponents(

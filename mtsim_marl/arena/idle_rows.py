@@ -24,7 +24,11 @@ _HINTS: dict[int, str] = {
     Status.NO_SHORTS: "This account sells only what it holds, since allow_short is off.",
     Status.NO_BANK_FUNDS: "The setting bank_balance puts money in the bank.",
     Status.TOO_MANY_PENDING: "Cancel old orders, or raise the setting max_pending.",
-    Status.WRONG_SIDE: "The price had already passed its stop, its stop-loss or its take-profit.",
+    Status.WRONG_SIDE: (
+        "The price had already passed its stop, its stop-loss or its take-profit. After a gap "
+        "over a stop, send a market order."
+    ),
+    Status.LIMIT_NOT_MET: "The auction's price was worse, as others' orders can make it.",
     Status.BAD_TARGET: "A target needs the setting hedge.",
 }
 
@@ -104,5 +108,5 @@ def _hint(reason: int, row: Struct, terms: Terms) -> str:
             f"For {volume:,.7g} units, send {lots:.7g}."
         )
     if reason == Status.NO_FUNDS:
-        return f"{asked}. Send less, or raise the setting balance or leverage."
+        return f"{asked}. Send less. The settings balance and leverage give the funds."
     return f"{asked}, and an order takes from {info.volume_min:g} to {info.volume_max:,.7g}."

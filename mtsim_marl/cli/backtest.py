@@ -68,7 +68,7 @@ def backtest(
     if more and _follows_against(agent):
         raise InputError("Name the agent to test before --against, so that it is not a rival.")
     if sweep and (depths or against):
-        raise InputError("Give --sweep, or else --depths and --against. Sweep first.")
+        raise InputError("--sweep cannot go with --depths or --against. Sweep first.")
     if (by or split) and not sweep:
         raise InputError("--by and --split need --sweep.")
     if (workers or scheduler) and not (sweep or depths or against):

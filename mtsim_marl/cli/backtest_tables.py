@@ -30,7 +30,7 @@ def print_sweep(sweep: Sweep) -> None:
     tried = table.filter(table["error"].is_null()).to_dicts()
     ranked = sorted(tried, key=lambda row: -merit(row, sweep.by))
     dates = f"before {sweep.split}" if sweep.split else "on all the dates"
-    say(f"{sweep.name}: the best of {len(table):,} combinations {dates}", "bold")
+    say(f"{sweep.name}: {len(table):,} combinations, best first, {dates}", "bold")
     rows = [
         [*(str(row[name]) for name in names), *(_cell(row, key) for key in keys)]
         for row in ranked[:_MOST_SHOWN]

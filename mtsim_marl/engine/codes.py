@@ -74,7 +74,7 @@ REASONS = {
     Status.NO_SUCH_ORDER: "no such order to close",
     Status.PLACED: "placed",
     Status.DONE: "done",
-    Status.WRONG_SIDE: "a level is on the wrong side of the price",
+    Status.WRONG_SIDE: "a stop or a level is on the wrong side of the price",
     Status.TOO_MANY_PENDING: "the account already has max_pending orders",
     Status.ORDER_GONE: "no such pending order: it has filled, expired or been cancelled",
     Status.NO_POSITION: "no position to protect",

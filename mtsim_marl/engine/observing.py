@@ -30,7 +30,9 @@ POSITION_FIELDS = ("entry_price", "volume", "profit")
 LEVEL_FIELDS = ("sl", "tp", "trail")
 PENDING_FIELDS = ("id", "company_id", "volume", "limit", "stop", *LEVEL_FIELDS, "steps_left", "oco")
 MANDATE_FIELDS = ("left", "whole", "has_mandate")  # lots to trade: from now, and from the start
-_WORTH_FIELDS = ("lot_value", "rate")  # one lot at the mid, and 1 of the profit currency
+# For sizing orders: one lot at the mid, 1 of the profit currency, the move in price for a lot of
+# net flow, and what is left of all such moves. Anyone could work them out from the public figures.
+_WORTH_FIELDS = ("lot_value", "rate", "impact", "displacement")
 
 Layout = list[tuple[tuple[int, ...], np.dtype]]
 """The shape and the type of each of some arrays."""
@@ -124,7 +126,8 @@ def _show_quotes(quotes: np.ndarray, all_shown: np.ndarray) -> None:
         shown.quote_size = min(firm / quote.steps_per_lot, MARKET)
         shown.tradable, shown.flow = quote.tradable, quote.flow / quote.steps_per_lot
         shown.lot_value = value_of(quote, 1, quote.mid) * quote.steps_per_lot
-        shown.rate = quote.rate
+        shown.rate, shown.impact = quote.rate, quote.impact * quote.steps_per_lot
+        shown.displacement = quote.displacement
 
 
 @inlined

@@ -19,7 +19,7 @@ OWN_FIELDS = ("exposure", "profit", "others_flow")
 ACCOUNT_FIELDS = ("growth", "margin_used")
 CLOCK_FIELDS = ("of_day", "of_episode")
 MOST = 5.0  # every value is clipped to this size
-MOST_GROSS_EXPOSURE = 0.95  # the rest of the buying power is for spread and impact
+MOST_GROSS_EXPOSURE = 0.95  # the rest of the buying power is for costs
 
 _OPEN = WINDOW_FIELDS.index("open")
 _USUAL_LOG_VOLATILITY = -6.5  # about 0.15% a bar
@@ -167,6 +167,7 @@ def reach_exposures(
     for share in shares:
         gross += 0.0 if math.isnan(share) else abs(_within(share, lowest))
     power = max(_as_shown(account.equity), 0.0) * contracts.leverage[agent]
+    whole_power = power / gross  # for a share of 1, if these shares were to take all there is
     power *= MOST_GROSS_EXPOSURE / max(gross, MOST_GROSS_EXPOSURE)
 
     # Orders that free funds fill the batch from its front, and the others from its back.
@@ -177,7 +178,10 @@ def reach_exposures(
         per_lot = contract.steps_per_lot
         per_money = per_lot / quote.lot_value
         held = _net_steps(positions[symbol], contract)
-        wanted = np.trunc(_within(shares[symbol], lowest) * power * per_money)
+        share = _within(shares[symbol], lowest)
+        wanted = np.trunc(share * power * per_money)
+        room = abs(share) * whole_power * per_money
+        wanted = _affordable(wanted, held, room, quote, per_lot, contracts.leverage[agent])
         steps = min(abs(wanted - held), contract.max_steps)
         trades = (steps >= contract.min_steps) | ((wanted == 0) & (steps > 0))
         trades &= (quote.tradable > 0) & (not math.isnan(wanted))
@@ -187,6 +191,29 @@ def reach_exposures(
 
         operation = (SELL_STOCK + (BUY_STOCK - SELL_STOCK) * buys) * trades
         fill_in(orders[row], symbol, operation, steps / per_lot if trades else 0.0, MARKET * buys)
+
+
+@inlined
+def _affordable(
+    wanted: float, held: float, room: float, quote: Struct, per_lot: float, leverage: float
+) -> float:
+    """The position, cut down if its margin and the trade's costs need more than `room`.
+
+    All is in steps at the mid, so a cost counts `leverage` times. The market would refuse it all.
+    """
+    side, per_price = math.copysign(1.0, wanted - held), 2 / (quote.bid + quote.ask)
+    traded, closed = side * (wanted - held), -side * held
+    spread, slip = (quote.ask - quote.bid) * per_price, quote.impact / per_lot * per_price / 2
+    rise = slip * (1 + side) / 2  # a buy's margin is at its own price
+    pushed = max(side * quote.displacement * per_price, 0.0)  # which funds leave out
+    each = 1 + pushed * leverage
+    # A trade of n steps needs `square * n**2 + linear * n - each * closed`.
+    square, linear = slip * leverage + rise, each + spread * leverage - rise * closed
+    room = max(room + each * closed + pushed * min(closed, 0.0), 0.0)  # a short's margin is older
+    if not traded * (square * traded + linear) > room or traded <= closed:
+        return wanted
+    most = np.floor(2 * room / (linear + math.sqrt(linear**2 + 4 * square * room)))
+    return float(held + side * max(most, closed))
 
 
 @inlined

@@ -8,6 +8,7 @@ import polars as pl
 
 from mtsim_marl.data.bars import utc_stamps
 from mtsim_marl.data.calendar import Calendar
+from mtsim_marl.data.daily import HOUR
 from mtsim_marl.errors import InputError, unknown
 from mtsim_marl.market.checks import check_count
 from mtsim_marl.market.past_bars import last_rows
@@ -181,6 +182,8 @@ def _ends_of_long_rows(times: np.ndarray, bar_seconds: int) -> np.ndarray | None
     """A row that spans several bars, as a day's does on hourly bars, waits for its end."""
     gaps = np.diff(times)
     gaps = gaps[gaps > 0]
+    if gaps.size:  # a change of clocks cuts one row an hour short
+        gaps = gaps[gaps != np.median(gaps) - HOUR]
     if not gaps.size or gaps.min() <= 1.5 * bar_seconds:
         return None
     # Months differ in length, and so do days when the clocks change. A longer gap is a pause.

@@ -97,7 +97,7 @@ def _tiers(_: str, commission: Any) -> tuple[Tier, ...]:
     except TypeError:
         raise InputError(
             "commission must be a list of Tier(up_to, flat, percent, per_lot), or of mappings "
-            f"with those keys, not {commission!r}."
+            f"with those keys, not {commission!r}. In a command, write --commission percent=0.1."
         ) from None
     for tier in tiers:
         is_sound = all(is_number(part) and part >= 0 for part in tier)

@@ -172,3 +172,15 @@ def test_a_split_by_date_shares_no_day():
 def test_mistakes_are_named(mistake, words):
     with pytest.raises(InputError, match=words):
         mistake()
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"leverage": 1}, {"leverage": 30, "spread": 0}, {"leverage": 100}]
+)
+@pytest.mark.parametrize("first", [1, -1])
+def test_a_full_target_is_cut_down_to_what_its_own_impact_leaves(settings, first):
+    env = for_learners(VectorMarket(64, n_agents=1, symbols=["MSFT"], **settings))
+    env.reset(seed=0)
+    *_, infos = env.step(np.full((64, 1, 1), first))
+    assert (infos["status"][..., 0] == Status.FILLED).all()
+    assert (infos["margin"] > 0.1 * 10_000).all()

@@ -233,6 +233,11 @@ def test_a_high_that_may_have_come_before_the_entry_moves_no_trailing_stop():
     assert paper.turn().orders("X")[0].sl == 96
 
 
+def test_the_high_comes_after_a_buy_stop_and_so_moves_its_trailing_stop():
+    paper = after((100, 110, 100, 107), lambda b: b.buy("X", 1, stop=101, trail=5))
+    assert paper.turn().orders("X")[0].sl == 105
+
+
 def test_slippage_is_measured_on_earlier_bars():
     """Up 2 with no lower wick, down 1 with no upper one, and a bar with both: 3 over 4 stops."""
     bars = [(100, 102, 100, 102), (102, 102, 101, 101), (101, 104, 99, 100), (100, 150, 100, 150)]

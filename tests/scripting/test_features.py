@@ -54,6 +54,15 @@ def test_a_longer_row_shows_just_when_its_period_has_ended(data, rule, length):
         assert turn.features["Close"] == turn.bars("A", length=length).close[-1]
 
 
+def test_a_row_that_a_change_of_clocks_cuts_short_shows_no_other_row_early():
+    times = pd.date_range("2024-03-28", "2024-04-04", freq="h", tz="Europe/London")
+    data = MarketData.from_frames({"A": walk(times)})
+    opens = times[times.hour % 4 == 0]
+    ends = pd.DataFrame({"end": [time.timestamp() for time in opens[1:]]}, opens[:-1])
+    for turn in turns_of(data, features=ends, steps_per_day=1):
+        assert turn.features["end"] <= turn.time.timestamp()
+
+
 def test_an_array_agent_sees_each_markets_own_row():
     seen = []
 

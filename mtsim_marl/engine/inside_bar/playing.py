@@ -85,7 +85,7 @@ def _move_trailing_stops(market: Market, symbol: int, span: Span) -> None:
     for account in market.accounts:
         for position in market.positions[account.number, symbol]:
             side = -side_of(position)
-            # The best quote may have come before a position that was opened in this bar.
+            # The best quote may have come before a limit filled. It cannot come before a stop did.
             at_close = span.close + side * span.half_spread
             follow(position, at_close if position.is_new else best_quote(span, side))
             position.is_new = False

@@ -86,7 +86,7 @@ def _go(
         if held(slots, entry.side) <= before:
             continue
         position, detour = newest(slots, entry.side), Leg(0, mid, mid)
-        position.sl, position.is_new = entry.sl, True
+        position.sl, position.is_new = entry.sl, not is_stop(entry)
         for level in market.entries[place + 1 : account.end_entry]:
             if not level.awaits_order:
                 break

@@ -66,7 +66,7 @@ function tradeTraces(trades) {
     marker: { symbol, size, color: INK, line: { color: "#fff", width: 1 } },
   });
   return [
-    level("Stop-loss", "sl", ORANGE, "5px,3px"),
+    level("Stop-loss at exit", "sl", ORANGE, "5px,3px"),
     level("Take-profit", "tp", BLUE, "2px,3px"),
     result("Won", trades.filter((trade) => trade.profit > 0), BLUE),
     result("Lost", trades.filter((trade) => trade.profit <= 0), ORANGE),
