@@ -1,7 +1,6 @@
 """Running many trials: in this process, on this machine's cores, or on a Dask cluster."""
 
 import contextlib
-import os
 import secrets
 import tempfile
 from collections.abc import Callable, Generator, Sequence
@@ -16,10 +15,9 @@ from mtsim_marl.arena.interrupts import in_background
 from mtsim_marl.arena.recipes import Trial
 from mtsim_marl.arena.tournament.processes.cluster import check_release, this_release
 from mtsim_marl.arena.tournament.processes.connection import Connection
-from mtsim_marl.arena.tournament.running import MOST_WORKERS
+from mtsim_marl.arena.tournament.running import count_workers
 from mtsim_marl.data.forking import Helper
 from mtsim_marl.errors import AgentError, InputError
-from mtsim_marl.market.checks import check_count
 
 Progress = Callable[[int, int], object]
 _Answer = tuple[int, Any]
@@ -37,8 +35,7 @@ def run_trials(
     progress: Progress | None,
 ) -> list[Any]:
     """In the order given. One that fails gives text, and does not stop the rest."""
-    cores = os.cpu_count() or 1
-    count = cores if workers is None else check_count("workers", workers, MOST_WORKERS)
+    count = count_workers(workers)
     answers: dict[int, Any] = {}
     if count == 1 and not scheduler:
         finishing = ((n, try_one(trial)) for n, trial in enumerate(trials))

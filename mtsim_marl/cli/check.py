@@ -6,11 +6,13 @@ from typing import Annotated, Any
 
 import typer
 
+from mtsim_marl.agents.loading import AgentSpec
 from mtsim_marl.arena.tournament import Tournament
 from mtsim_marl.arena.tournament.checking import Check
+from mtsim_marl.arena.tournament.submissions import Submission
 from mtsim_marl.cli import contest_options as contest
 from mtsim_marl.cli.idle_rows import print_idle_rows
-from mtsim_marl.cli.options import JsonOption, with_market_settings
+from mtsim_marl.cli.options import JsonOption, SeedOption, with_market_settings
 from mtsim_marl.cli.terminal import print_json, say
 
 
@@ -18,7 +20,7 @@ from mtsim_marl.cli.terminal import print_json, say
 def check(
     entry: Annotated[str, typer.Argument(help="Its file or folder, or file.py:Class.")],
     *,
-    seed: Annotated[int, typer.Option(help="Picks the dates, and every random draw.")] = 0,
+    seed: SeedOption = 0,
     house: contest.HouseOption = None,
     timeout: contest.TimeoutOption = None,
     budget: contest.BudgetOption = None,
@@ -28,26 +30,30 @@ def check(
     market: dict[str, Any],
 ) -> None:
     """Try an entry in one match, as a tournament would run it. Give the contest's settings too."""
-    is_folder = Path(entry).is_dir()
-    agents = {Path(entry).resolve().name: entry} if is_folder else [entry]
     terms = contest.given(seed=seed, timeout=timeout, opponents=house, budget=budget, memory=memory)
-    event = Tournament(agents, 1, trusted=trusted, **terms, **market)
+    event = Tournament(_as_entered(entry), 1, trusted=trusted, **terms, **market)
     (tried,) = event.check(workers=1)
     repeats = None if tried.error else event.check(workers=1)[0].total_return == tried.total_return
     if as_json:
         print_json(asdict(tried) | {"repeats": repeats})
     else:
-        _print_check(tried, repeats, event.plan.budget, is_folder)
+        _print_check(tried, repeats, event.plan.budget)
     if tried.error:
         raise typer.Exit(1)
 
 
-def _print_check(tried: Check, repeats: bool | None, budget: float | None, is_folder: bool) -> None:
+def _as_entered(entry: str) -> dict[str, Any]:
+    """A Python file is a lone file, as in a contest, and not one of the organiser's own."""
+    if Path(entry).is_dir():
+        return {Path(entry).resolve().name: entry}
+    spec = AgentSpec.parse(entry)
+    return {spec.name: Submission.lone(spec) or entry}
+
+
+def _print_check(tried: Check, repeats: bool | None, budget: float | None) -> None:
     if tried.printed:
         say(f"It printed:\n{tried.printed.rstrip()}\n")
     say(f"Its files: {', '.join(tried.files) or 'none'}.")
-    if tried.files[1:] and not is_folder:
-        say("Send them in as one folder. In a contest, a lone file gets no other file.", "yellow")
     if tried.error:
         when = f"at step {tried.step:,}" if tried.step else "before play"
         say(tried.error.rstrip())

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mtsim_marl.arena.caveats import tell_of_unchecked
 from mtsim_marl.market.past import MIRRORED
 from mtsim_marl.market.runtime import Runtime
 
@@ -10,10 +11,12 @@ def notes_on(runtime: Runtime) -> list[str]:
     """Each says how to have it otherwise."""
     setup, clock, notes = runtime.setup, runtime.markets.clocks[0], []
     settings, dates = setup.settings, setup.calendar.dates
+    if settings.features and settings.features.unchecked:
+        notes.append(tell_of_unchecked(settings.features.unchecked))
     if setup.history.is_mirrored:
         notes.append(MIRRORED)
     elif settings.game:  # whose length and mini-steps are its own
-        return []
+        return notes
     elif (steps := setup.history.steps_per_bar) > 1:
         notes.append(
             f"Prices are drawn: {steps} mini-steps lead from each day's real open to its real "

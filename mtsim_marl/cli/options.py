@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import io
 import tomllib
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -14,9 +15,12 @@ from mtsim_marl.agents import NAMED
 from mtsim_marl.agents.loading import load_features
 from mtsim_marl.cli.terminal import agents_aside
 from mtsim_marl.data import BUNDLED_SETS
+from mtsim_marl.data.limits import read_at_most
 from mtsim_marl.errors import InputError
 from mtsim_marl.market.settings import DECLARED, PRESETS, ByName, Settings, Tier
 
+LARGEST_SETTINGS = 2**20
+DEEPEST_SETTINGS = 16
 _PANEL = "Market settings"
 AGENT_FORMS = (
     "file.py:Class, module:Class, file.policy, file.json, file.jsonl, "
@@ -108,10 +112,7 @@ def with_market_settings(command: Callable[..., None]) -> Callable[..., None]:
 
 def read_settings(path: Path) -> dict[str, Any]:
     """A file of data or features that it names is looked for beside it."""
-    try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
-        raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
+    settings = _read_toml(path)
     with contextlib.suppress(KeyError, TypeError):
         if settings["data"] not in BUNDLED_SETS and (path.parent / settings["data"]).is_file():
             settings["data"] = str(path.parent / settings["data"])
@@ -119,6 +120,24 @@ def read_settings(path: Path) -> dict[str, Any]:
         settings["features"] = str(path.parent / settings["features"])
     Settings.check_keywords(settings)
     return settings
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    content = read_at_most(path, LARGEST_SETTINGS)
+    with contextlib.suppress(RecursionError):
+        try:
+            # As text, so that any system's line ends are read.
+            settings = tomllib.loads(io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read())
+        except ValueError as error:
+            raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
+        if _depth(settings) <= DEEPEST_SETTINGS:
+            return settings
+    raise InputError(f"{path} nests tables or lists over the limit of {DEEPEST_SETTINGS} levels.")
+
+
+def _depth(value: Any) -> int:
+    inner = [*value.values()] if isinstance(value, dict) else value
+    return 1 + max(map(_depth, inner), default=0) if isinstance(inner, list) else 0
 
 
 def _accounts(teams: list[str]) -> dict[str, str]:

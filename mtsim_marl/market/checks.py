@@ -1,6 +1,7 @@
 """Checks of single values, with messages in our own words."""
 
 import math
+import sys
 from functools import cache
 from numbers import Integral, Real
 from typing import Annotated, Any
@@ -29,6 +30,8 @@ class Takes:
 
 
 def is_number(value: Any) -> bool:
+    if isinstance(value, int) and abs(value) > sys.float_info.max:  # no float could hold it
+        return False
     return isinstance(value, Real) and not isinstance(value, bool)
 
 

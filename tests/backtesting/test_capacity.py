@@ -23,6 +23,12 @@ def test_impact_costs_what_the_rules_say():
     )
 
 
+def test_a_games_own_depth_is_not_taken_for_no_impact():
+    table = capacity("equal-slices", game="liquidation", depths=[1e12], workers=1).table
+    assert table["impact"][0] == 0
+    assert table["return"][0] == pytest.approx(table["return"][1], abs=1e-6)
+
+
 def test_a_result_fades_and_a_rival_with_the_same_idea_takes_from_it():
     found = capacity(Cyclist(3), RISING, [1e6, 4e3], [Cyclist(3)], workers=1)
     free, deep, thin = found.table.to_dicts()

@@ -4,11 +4,9 @@ For a longer run than the tests make: python tests/limits/fuzzing.py READER FIRS
 """
 
 import contextlib
-import copy
 import functools
 import io
 import json
-import math
 import pickletools
 import random
 import re
@@ -19,19 +17,20 @@ import warnings
 import zipfile
 from pathlib import Path
 
+import fuzzing_contests as contests
 import numpy as np
 import polars as pl
+from mutations import NUMBERS, in_bytes, in_json
 
 import mtsim_marl
-from mtsim_marl import AsxAction, InputError, MarketData, Record
+from mtsim_marl import AsxAction, InputError, MarketData, Match, Record, Script
 from mtsim_marl.agents.policies.policy import Policy
+from mtsim_marl.cli.options import read_settings
 from mtsim_marl.data import store
+from mtsim_marl.market.settings import DECLARED
 from mtsim_marl.view.screen import to_array
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-NUMBERS = [0, -1, 1, 2, 0.5, 1e-320, 10**6, 2**31, 2**63 - 1, -(2**63), 1e308, -1e308]
-NUMBERS += [math.inf, math.nan]
-VALUES = [*NUMBERS, 10**400, None, True, "", "x", "\0", "\ud800", [], {}, [[1], []], {"a": None}]
 CELLS = ["", "0", "-1", "1e999", "1e-320", "9" * 30, "nan", '"', "1,5", "²", "٣", "x", "Close"]
 CELLS += ["0000-00-00", "9999-12-31", "2020-02-30", "25:61", "+99:99", "^.*$", "*", "time", "1e9"]
 DTYPES = [pl.String, pl.Float64, pl.Int64, pl.Int8, pl.Boolean, pl.Date, pl.Datetime("ms")]
@@ -49,30 +48,9 @@ TEXTS = [
     '"Date","Price","Open","High","Low","Vol."\n"Jan 14, 2020","1,215.0","$9","1,220","8","1K"\n',
     "time,bid,ask\n1578006000000,1.1,1.2\n1578006000500,,1.3\n1578006090000,1.2,1.3\n",
 ]
-
-
-def in_bytes(rng, content):
-    content = bytearray(content)
-    for _ in range(rng.choice([1, 1, 2, 4])):
-        at, length = rng.randrange(len(content) + 1), rng.choice([1, 1, 1, 4, 40])
-        stretch = content[at : at + length]
-        flipped = bytes(byte ^ 1 << rng.randrange(8) for byte in stretch)
-        changes = [flipped, flipped, rng.randbytes(length), b"\xff" * length, b"", stretch * 2]
-        content[at : at + length] = rng.choice(changes)
-    return bytes(content[: rng.randrange(len(content) + 1)] if rng.random() < 0.05 else content)
-
-
-def in_json(rng, value):
-    """With one value, at any depth, replaced or left out."""
-    if not isinstance(value, dict | list) or not value or rng.random() < 0.08:
-        return rng.choice(VALUES)
-    value = copy.copy(value)
-    key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
-    if rng.random() < 0.08:
-        del value[key]
-    else:
-        value[key] = in_json(rng, value[key])
-    return value
+SETTINGS = {"data": "stocks", "days": 2, "leverage": 10, "hedge": True, "preset": "asx"}
+SETTINGS |= {"commission": [{"up_to": 1000, "flat": 10}, {"percent": 0.1}], "depth": 1e6}
+SETTINGS |= {"accounts": {"hold": "red"}, "balance": {"red": 5e4}, "start": "2000-01-01"}
 
 
 def in_table(rng, table):
@@ -153,6 +131,35 @@ def action(rng):
     return json.dumps(in_json(rng, {"end_batch": 0, "transactions": [row, row]})).encode()
 
 
+def batches(rng):
+    buy = {"symbol": "IBM", "stock_operation": "buy", "volume": 2, "sl": 110, "oco": "a"}
+    rows = [buy, {"symbol": "IBM", "stock_operation": "cancel"}]
+    times = ["2010-03-01", "2010-03-01 14:00", "0001-01-01T00:00+10:00", "9999-12-31 23:59", None]
+    lines = [{"time": rng.choice(times), "transactions": rows, "end_batch": 0} for _ in range(2)]
+    lines[0] = in_json(rng, lines[0])
+    content = rng.choice([json.dumps(lines), "\n".join(map(json.dumps, lines))]).encode()
+    return in_bytes(rng, content) if rng.random() < 0.2 else content
+
+
+def _as_toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {_as_toml(one)}" for key, one in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_toml, value))}]"
+    if value is None:  # which TOML lacks, as JSON lacks these
+        return "2010-03-01T10:00:00Z"
+    return repr(value) if isinstance(value, float) else json.dumps(value)
+
+
+def settings(rng):
+    name = rng.choice(
+        [*SETTINGS, rng.choice([*DECLARED, "features"])] + [rng.choice([*DECLARED])] * 9
+    )
+    changed = SETTINGS | {name: in_json(rng, SETTINGS.get(name))}
+    content = "\n".join(f"{key} = {_as_toml(value)}" for key, value in changed.items()).encode()
+    return in_bytes(rng, content) if rng.random() < 0.2 else content
+
+
 def pickle(rng):
     content = (FIXTURES / f"made_up_pandas_{rng.choice([1, 2])}.pkl").read_bytes()
     if rng.random() < 0.5:
@@ -191,6 +198,14 @@ def use_action(path):
     batch.to_json_obj()
     _market().reset(seed=0)
     _market().step({"trader_0": batch})
+
+
+def use_batches(path):
+    Match([Script(path)], symbols=["IBM"], start="2010-03-01", end="2010-03-01", days=1).play()
+
+
+def use_settings(path):
+    Match(["hold"], **read_settings(path))
 
 
 def use_record(path):
@@ -242,6 +257,11 @@ READERS = {
         _from_fixture("version_2.policy", functools.partial(in_archive, change=in_policy_member)),
         use_game_policy,
     ),
+    "batches": (batches, use_batches),
+    "settings": (settings, use_settings),
+    "messages": (contests.messages, contests.use_messages),
+    "league": (contests.league_manifest, contests.use_league_manifest),
+    "tournament": (contests.tournament_manifest, contests.use_tournament_manifest),
 }
 
 

@@ -1,8 +1,10 @@
 """Goes past each limit with little memory to spare, and prints the refusals as JSON."""
 
 import io
+import itertools
 import json
 import resource
+import shutil
 import zipfile
 from datetime import datetime
 from pathlib import Path
@@ -10,9 +12,23 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from mtsim_marl import InputError, MarketData, Record, Tournament, league, parallel_env, payoffs
+from mtsim_marl import (
+    InputError,
+    MarketData,
+    Record,
+    Tournament,
+    capacity,
+    league,
+    parallel_env,
+    payoffs,
+    sweep,
+)
 from mtsim_marl.agents import schedules
 from mtsim_marl.agents.policies.policy import Policy
+from mtsim_marl.arena.studies.league_folder import LeagueFolder
+from mtsim_marl.arena.studies.terms import Study
+from mtsim_marl.arena.tournament import folder
+from mtsim_marl.cli.options import read_settings
 from mtsim_marl.data import limits, store
 from mtsim_marl.data.importing.formats import LARGEST_FILE
 from mtsim_marl.envs.vector import VectorMarket
@@ -36,11 +52,26 @@ def wide(symbols, count=2, apart=0):
     return MarketData(tables, dict.fromkeys(tables, one.symbols_info["S"]))
 
 
-def sparse_file(opening, size):
-    with Path("sparse").open("wb") as file:
+def sparse_file(opening, size, name="sparse"):
+    Path(name).parent.mkdir(exist_ok=True)
+    with Path(name).open("wb") as file:
         file.write(opening)
         file.truncate(size)
-    return "sparse"
+    return name
+
+
+def vast(name):
+    return Path(sparse_file(b"", folder.LARGEST_PROGRESS + 1, name))
+
+
+def tournament_with(name):
+    """A stored one, in which this file is vast."""
+    home = shutil.copytree(FIXTURES / "release_0.1.0/unfinished_tournament", Path(name).stem)
+    manifest = Path(home, "tournament.json")
+    digests = {f"{Path(name).stem}_digest": "1"}
+    manifest.write_text(json.dumps(json.loads(manifest.read_bytes()) | digests))
+    vast(Path(home, name))
+    return folder.Folder(home)
 
 
 def blank_table(rows, columns):
@@ -103,6 +134,18 @@ CASES = {
     "schedule": lambda: schedules.equilibrium(10**6, 0.5, 2),
     "entrants": lambda: Tournament(dict.fromkeys(map(str, range(4096)), "hold")),
     "matches": lambda: Tournament(["hold", "random"], matches=10**12),
+    "combinations": lambda: sweep("momentum", "tech", {"size": itertools.count()}),
+    "depths": lambda: capacity("hold", depths=itertools.count(1)),
+    "rivals": lambda: capacity("hold", against=range(10**9)),
+    "settings": lambda: read_settings(vast("market.toml")),
+    "module": lambda: Tournament([vast("bot.py")]),
+    "module in a folder": lambda: Tournament(vast("entries/ann.py").parent),
+    "argument": lambda: Tournament([f"momentum(size='{vast('weights')}')"]),
+    "league.json": lambda: LeagueFolder(vast("begun/league.json").parent).claim(Study({}), [], {}),
+    "tournament.json": lambda: tournament_with("tournament.json").read_plan(),
+    "features.parquet": lambda: tournament_with("features.parquet").read_plan(),
+    "rewards.pickle": lambda: tournament_with("rewards.pickle").read_plan(),
+    "progress.jsonl": lambda: tournament_with("progress.jsonl").read_results(),
 }
 
 

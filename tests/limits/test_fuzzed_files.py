@@ -15,6 +15,11 @@ SEEDS = {
     "policy": [*range(100), 153, 223, 257, 443, 462, 581],
     "roles": [*range(15), 92, 211],
     "game": range(40),
+    "batches": range(60),
+    "settings": [*range(60), 109, 585],
+    "messages": range(80),
+    "league": range(25),
+    "tournament": [*range(15), 81, 423],
 }
 
 

@@ -15,10 +15,14 @@ from mtsim_marl.agents import schedules
 from mtsim_marl.agents.policies import policy
 from mtsim_marl.agents.script_file import LARGEST_SCRIPT
 from mtsim_marl.arena import record_file
+from mtsim_marl.arena.backtesting import depths
+from mtsim_marl.arena.backtesting.report import charts
 from mtsim_marl.arena.backtesting.sweeping import MOST_COMBINATIONS
-from mtsim_marl.arena.studies import leagues, playing, terms
-from mtsim_marl.arena.tournament import belongings, plan
+from mtsim_marl.arena.studies import league_folder, leagues, playing, terms, training
+from mtsim_marl.arena.tournament import folder, packing, plan, running, scoring
+from mtsim_marl.arena.tournament.entries import answering, process
 from mtsim_marl.arena.tournament.entries.channel import LARGEST_MESSAGE
+from mtsim_marl.cli import options
 from mtsim_marl.data import limits, store
 from mtsim_marl.data.importing import formats
 from mtsim_marl.envs import vector
@@ -50,18 +54,42 @@ STATED = {
     "Bytes in a record": record_file.MOST_BYTES,
     "Bytes in a policy": policy.MOST_BYTES,
     "Bytes in a file of batches": LARGEST_SCRIPT,
+    "Bytes in a `--settings`": options.LARGEST_SETTINGS,
+    "Levels": options.DEEPEST_SETTINGS,
+    "Worker": running.MOST_WORKERS,
     "Combinations": MOST_COMBINATIONS,
+    "Depths": depths.MOST_DEPTHS,
+    "Rivals": depths.MOST_RIVALS,
     "Players": terms.MOST_PLAYERS,
     "Line-ups": playing.MOST_LINE_UPS,
     "Episodes": playing.MOST_EPISODES,
     "Rounds": leagues.MOST_ROUNDS,
+    "Steps of training": training.MOST_STEPS,
+    "The seed of training": training.MOST_SEED,
     "Mini-steps of a schedule": schedules.MOST_STEPS,
     "Entrants": plan.MOST_ENTRANTS,
     "Matches": plan.MOST_MATCHES,
-    "Files that an entry brings": belongings.MOST_FILES,
-    "Bytes in those": belongings.MOST_BYTES,
-    "Bytes in a message": LARGEST_MESSAGE,
+    "Bytes in one Python file": packing.LARGEST_MODULE,
+    "Modules": packing.MOST_FILES,
+    "Bytes in those modules": packing.MOST_BYTES,
+    "Other files": packing.MOST_FILES,
+    "Bytes in those files": packing.MOST_BYTES,
+    "Bytes in a file that an argument": packing.LARGEST_FILE,
     "Megabytes": plan.MOST_MEMORY,
+    "Bytes in a message": LARGEST_MESSAGE,
+    "Bytes in a file that an entry writes": 2**28,  # its module is only for Linux
+    "The `depth` of a book": answering.MOST_BOOK_DEPTH,
+    "Bytes in `league.json`": league_folder.LARGEST_MANIFEST,
+    "Bytes in `tournament.json`": folder.LARGEST_MANIFEST,
+    "Bytes in `progress.jsonl`": folder.LARGEST_PROGRESS,
+    "Bytes in one line": folder.LONGEST_LINE,
+    "Bytes in `features.parquet`": folder.LARGEST_FEATURES,
+    "Rows × columns in `features.parquet`": limits.MOST_CELLS,
+    "Bytes in `rewards.pickle`": folder.LARGEST_REWARDS,
+    "Characters": scoring.MOST_ERROR_LENGTH,
+    "Bytes of what an entry printed": process.MOST_SHOWN,
+    "Trades": charts.MOST_TRADES,
+    "Candles": charts.MOST_CANDLES,
 }
 NAMED_IN_REFUSAL = {
     "agents": LIMITS["n_agents"],
@@ -91,6 +119,18 @@ NAMED_IN_REFUSAL = {
     "schedule": schedules.MOST_STEPS,
     "entrants": plan.MOST_ENTRANTS,
     "matches": plan.MOST_MATCHES,
+    "combinations": MOST_COMBINATIONS,
+    "depths": depths.MOST_DEPTHS,
+    "rivals": depths.MOST_RIVALS,
+    "settings": options.LARGEST_SETTINGS,
+    "module": packing.LARGEST_MODULE,
+    "module in a folder": packing.LARGEST_MODULE,
+    "argument": packing.LARGEST_FILE,
+    "league.json": league_folder.LARGEST_MANIFEST,
+    "tournament.json": folder.LARGEST_MANIFEST,
+    "features.parquet": folder.LARGEST_FEATURES,
+    "rewards.pickle": folder.LARGEST_REWARDS,
+    "progress.jsonl": folder.LARGEST_PROGRESS,
 }
 
 
@@ -113,6 +153,22 @@ def test_past_a_limit_the_refusal_names_it_under_a_cap_on_memory_and_time(tmp_pa
     assert refusals.keys() == NAMED_IN_REFUSAL.keys()
     for case, limit in NAMED_IN_REFUSAL.items():
         assert f" {limit:,}" in refusals[case]
+
+
+@pytest.mark.parametrize(
+    "text", ["days = " + "[" * 5000, "features" + ".a" * 1500 + " = 1"], ids=["lists", "keys"]
+)
+def test_deeply_nested_settings_are_refused(tmp_path, text):
+    (tmp_path / "deep.toml").write_text(text)
+    with pytest.raises(InputError, match="limit of 16 levels"):
+        options.read_settings(tmp_path / "deep.toml")
+
+
+def test_a_line_of_progress_is_not_read_past_its_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(folder, "LONGEST_LINE", 10)
+    (tmp_path / "progress.jsonl").write_text("[]\n" + " " * 11)
+    with pytest.raises(InputError, match="limit of 10 bytes"):
+        folder.Folder(tmp_path).read_results()
 
 
 def test_a_pickle_is_measured_before_its_frames_are_built(monkeypatch):

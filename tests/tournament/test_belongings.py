@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from mtsim_marl import InputError, MarketData, Match, Tournament
-from mtsim_marl.arena.tournament import belongings
+from mtsim_marl.arena.tournament import belongings, packing
 
 AGENT = "class Bot:\n    def act(self, turn):\n        return turn.batch()\n"
 SUBCLASS = "from mtsim_marl.agents import Momentum\nclass Mine(Momentum): pass\n"
@@ -80,8 +80,11 @@ def test_a_stray_module_replaces_no_library_for_the_others(tmp_path):
         assert files_of(tmp_path) == {"ann": {"ann.py"}, "bo": {"agent.py", "json.py"}}
 
 
-def test_none_removes_a_rival_by_naming_it(tmp_path):
-    write(tmp_path, {"ann.py": f"import bo, cy.agent\n{AGENT}'dee.jsonl'", "bo.py": SUBCLASS})
+@pytest.mark.parametrize(
+    "rival", [SUBCLASS, "def strategy(simulator): pass", "class Mine(Base): pass"]
+)
+def test_none_removes_a_rival_by_naming_it(tmp_path, rival):
+    write(tmp_path, {"ann.py": f"import bo, cy.agent\n{AGENT}'dee.jsonl'", "bo.py": rival})
     write(tmp_path, {"cy/__init__.py": "", "cy/agent.py": AGENT, "dee.jsonl": BATCHES})
     with pytest.warns(UserWarning, match="ann.py does not get bo.py, cy, dee.jsonl"):
         files = files_of(tmp_path)
@@ -116,17 +119,42 @@ def test_a_subfolders_name_need_not_be_utf_8(tmp_path):
     assert list(files_of(tmp_path)) == ["Zo\N{REPLACEMENT CHARACTER}"]
 
 
-def test_a_link_brings_nothing_from_outside(tmp_path):
-    write(tmp_path, {"entries/ann/agent.py": f"import other\n{AGENT}", "secret": "1"})
+def test_a_link_brings_nothing_from_outside_an_entrys_own_folder(tmp_path):
+    write(tmp_path, {"ann/agent.py": f"import other\n{AGENT}", "bo/v2.py": AGENT, ".secret": "1"})
+    write(tmp_path, {"cy.jsonl": BATCHES, "di/notes.txt": "", "ed/notes.txt": ""})
+    links = {"ann/w.bin": ".secret", "ann/other.py": ".secret", "bo/agent.py": "bo/v2.py"}
+    links |= {"di/mine.jsonl": "cy.jsonl", "ed/agent.py": "bo/v2.py"}
+    links |= {"fay.py": "bo/v2.py", "gus": "bo", "hal.jsonl": "cy.jsonl"}
     try:
-        for name in ("w.bin", "other.py"):
-            (tmp_path / "entries/ann" / name).symlink_to(tmp_path / "secret")
-        (tmp_path / "entries/bo").mkdir()
-        (tmp_path / "entries/bo/agent.py").symlink_to(tmp_path / "bo.py")
+        for name, target in links.items():
+            (tmp_path / name).symlink_to(tmp_path / target)
     except OSError:
         pytest.skip("This account may make no links")
-    (tmp_path / "bo.py").write_text(AGENT)
-    assert files_of(tmp_path / "entries") == {"ann": {"agent.py"}, "bo": {"bo.py"}}
+    with pytest.warns(UserWarning) as said:
+        files = files_of(tmp_path)
+    assert (list(files), files["ann"]) == (["ann", "bo", "cy"], {"agent.py"})
+    assert "anyone's files: fay.py, gus, hal.jsonl." in str(said[0].message)
+
+
+@pytest.mark.parametrize("entry", ["ann.py", "ann/agent.py"])
+@pytest.mark.parametrize("house", ["housebot:Bot", "{}/lib/housebot.py"])
+def test_an_entry_gets_no_code_of_the_house(tmp_path, monkeypatch, entry, house):
+    write(tmp_path, {f"entries/{entry}": f"import housebot, brain, aids\n{AGENT}"})
+    write(tmp_path, {"lib/housebot.py": f"import brain, aids\n{AGENT}", "lib/brain.py": ""})
+    write(tmp_path, {"lib/shared/aids.py": ""})
+    monkeypatch.setattr(
+        "sys.path", [*sys.path, *(str(tmp_path / n) for n in ("lib", "lib/shared"))]
+    )
+    with pytest.warns(UserWarning, match="ann does not get brain.py, housebot.py"):
+        files = files_of(tmp_path / "entries", opponents=[house.format(tmp_path)])
+    assert files["ann"] == {entry.removeprefix("ann/"), "aids.py"}
+
+
+def test_modules_are_counted_however_long_their_chain(tmp_path, monkeypatch):
+    write(tmp_path, {f"m{n}.py": f"import m{n + 1}" for n in range(1100)})
+    monkeypatch.setattr(packing, "MOST_FILES", 1099)
+    with pytest.raises(InputError, match="number of modules"):
+        files_of(tmp_path / "m0.py")
 
 
 def test_a_module_from_another_folder_on_the_path_is_copied(tmp_path, monkeypatch):

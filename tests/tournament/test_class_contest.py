@@ -179,10 +179,16 @@ def test_an_author_checks_an_entry(copy):
     )
     ran = call("check", "loose.py", "--days", 9, "--house", "random")
     assert ran.code == 0 and "loose passes" in ran.out and "hi\n" in ran.out
-    assert "Send them in as one folder" in ran.out
+    assert "loose.py does not get w.npy" in ran.err
     assert "A second try came out otherwise" in ran.out
     ran = call("check", "entries/peeker.py", "--json")
     assert (ran.code, "use turn.bars" in json.loads(ran.out)["error"]) == (1, True)
+
+
+def test_a_check_fails_a_lone_file_that_a_contest_would_fail(copy):
+    ran = call("check", "entries/ann/main.py", "--days", 1, "--json")
+    assert (ran.code, "No module named 'params'" in json.loads(ran.out)["error"]) == (1, True)
+    assert "main.py does not get params.py" in ran.err
 
 
 def test_trusted_entries_may_read_anything_and_the_report_says_so(copy):

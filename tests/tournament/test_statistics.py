@@ -31,7 +31,7 @@ def test_equals_whom_windows_favour_in_turn_seldom_seem_to_differ():
             return luck[fixture.window, entrant] + random.normal(scale=0.3)
 
         results = made_up_results(NAMES[:2], 2, 10 * LEAST_WINDOWS, LEAST_WINDOWS, return_of)
-        _, low, high = Scores(results, NAMES[:2]).difference(0, 1)
+        _, low, high = Scores(results, NAMES[:2]).leads(0).estimates()[1]
         found += not low < 0 < high
     assert 3 <= found <= 18
 

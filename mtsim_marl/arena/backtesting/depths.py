@@ -13,14 +13,16 @@ from mtsim_marl.agents.loading import distinct
 from mtsim_marl.arena.backtesting.defaults import backtest_settings
 from mtsim_marl.arena.backtesting.outcomes import Backtest, Capacity
 from mtsim_marl.arena.backtesting.playing import play, sum_up
-from mtsim_marl.arena.backtesting.trials import Summary, tabulate, try_one
+from mtsim_marl.arena.backtesting.trials import Summary, list_at_most, tabulate, try_one
 from mtsim_marl.arena.recipes import Recipe, Trial
 from mtsim_marl.arena.workers import Progress, run_trials
 from mtsim_marl.data import MarketData
+from mtsim_marl.data.limits import check_limit
 from mtsim_marl.errors import InputError
 from mtsim_marl.files import StrPath
 from mtsim_marl.market.settings import Settings
 
+MOST_DEPTHS = MOST_RIVALS = 1000
 _USUAL_DEPTHS = (1000, 100, 10, 1)  # times the account's buying power
 _BLOCKS = 20
 
@@ -44,6 +46,8 @@ def capacity(
     """
     if "depth" in settings:
         raise InputError("A test of capacity sets depth itself. Give the depths to try in depths.")
+    if isinstance(against, Mapping | Sequence):
+        check_limit("The number of rivals", len(against), MOST_RIVALS)
     recipes = Recipe.all_of([agent]) + (Recipe.all_of(against) if against else [])
     names = distinct(recipe.name for recipe in recipes)
     own, *rivals = (replace(one, name=name) for one, name in zip(recipes, names, strict=True))
@@ -56,7 +60,7 @@ def capacity(
         for key in ("balance", "bank_balance", "leverage", "accounts")
         if isinstance(value := settings.get(key), Mapping)
     }
-    match = play({own.name: own.make()}, seed, settings | alone)
+    match = play({own.name: own.make()}, seed, settings | alone | {"depth": math.inf})
     played, account = sum_up(match), match.runtime.setup.accounts[0]
     settings["features"] = match.runtime.setup.settings.features  # computed once, and checked
     power = float(account["first_balance"] + account["first_bank"]) * float(account["leverage"])
@@ -94,7 +98,8 @@ def capacity(
 
 def _read_depths(depths: Any) -> list[float]:
     """The finite ones, the deepest first."""
-    listed = list(depths) if np.iterable(depths) and not isinstance(depths, str) else []
+    is_list = np.iterable(depths) and not isinstance(depths, str)
+    listed = list_at_most("The number of depths", depths, MOST_DEPTHS) if is_list else []
     finite = {Settings(depth=depth).depth for depth in listed} - {math.inf}  # type: Any
     if not finite or None in finite:
         raise InputError(f"depths must be a list with a finite depth in it, not {depths!r}.")

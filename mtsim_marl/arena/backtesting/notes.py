@@ -6,12 +6,11 @@ import numpy as np
 import polars as pl
 
 from mtsim_marl.arena.backtesting.equity import Period
+from mtsim_marl.arena.caveats import name_some, tell_of_unchecked
 from mtsim_marl.arena.idle_rows import RowCount
 from mtsim_marl.compiling import Struct
 from mtsim_marl.engine.codes import AccountState
 from mtsim_marl.market.past import MIRRORED
-
-_MOST_NAMED = 5
 
 
 def describe_terms(period: Period, account: Struct) -> str:
@@ -50,10 +49,7 @@ def write_notes(
             "agent over many episodes, give it to payoffs, with players=1."
         )
     if unchecked := setup.settings.features and setup.settings.features.unchecked:
-        yield (
-            f"Features that could not be fully checked for look-ahead: {_some(unchecked)}. Only "
-            "a column that a features function computes from the prices that it is given can be."
-        )
+        yield tell_of_unchecked(unchecked)
     if stop_outs := (causes == "stop_out").sum():
         yield f"Positions that the broker closed for lack of margin: {stop_outs:,}."
     if not rows.sent:
@@ -81,13 +77,11 @@ def write_notes(
     symbols = np.array(setup.roster.symbols)
     is_open, week = period.bars["is_open"][:, : len(symbols)], np.timedelta64(7, "D")
     if len(late := symbols[~is_open[period.dates <= period.dates[0] + week].any(axis=0)]):
-        yield f"No prices at the start for {_some(late)}. Buy-and-hold keeps cash until they begin."
+        yield (
+            f"No prices at the start for {name_some(late)}. "
+            "Buy-and-hold keeps cash until they begin."
+        )
     if len(gone := symbols[~is_open[period.dates >= period.dates[-1] - week].any(axis=0)]):
-        yield f"No prices at the end for {_some(gone)}. What is held keeps its last price."
+        yield f"No prices at the end for {name_some(gone)}. What is held keeps its last price."
     for idle in rows.idle:
         yield f"{idle.rows:,} of {rows.sent:,} rows did nothing: {idle.words}. {idle.hint}".rstrip()
-
-
-def _some(names: np.ndarray | tuple[str, ...]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")

@@ -16,7 +16,7 @@ from mtsim_marl.arena.backtesting.labels import STATISTICS
 from mtsim_marl.arena.backtesting.luck import FEWEST_DAYS, judge_luck
 from mtsim_marl.arena.backtesting.outcomes import Backtest, Sweep
 from mtsim_marl.arena.backtesting.playing import play, sum_up
-from mtsim_marl.arena.backtesting.trials import Summary, tabulate, try_one
+from mtsim_marl.arena.backtesting.trials import Summary, list_at_most, tabulate, try_one
 from mtsim_marl.arena.match import seat_market
 from mtsim_marl.arena.recipes import Recipe, Trial
 from mtsim_marl.arena.workers import Progress, run_trials
@@ -30,6 +30,7 @@ from mtsim_marl.market.runtime import Runtime
 DEFAULT_SPLIT = 0.7
 PICKED_BY = ("sharpe", "sortino", "return", "profit_factor", "expectancy", "win_rate")
 MOST_COMBINATIONS = 20_000
+_COUNT = "The number of combinations"
 _UNLIKELY = 0.05
 
 
@@ -118,14 +119,13 @@ def _read_grid(parameters: Any) -> dict[str, list[Any]]:
         if name == "error" or str(name).removeprefix("later_") in STATISTICS:
             raise InputError(f"Rename the parameter {name!r}: the table has a column of that name.")
         is_list = np.iterable(values) and not isinstance(values, str)
-        grid[name] = (
-            [v.item() if isinstance(v, np.generic) else v for v in values] if is_list else []
-        )
+        listed = list_at_most(_COUNT, values, MOST_COMBINATIONS) if is_list else []
+        grid[name] = [v.item() if isinstance(v, np.generic) else v for v in listed]
         if not grid[name]:
             raise InputError(f"{name} needs a list of one or more values, not {values!r}.")
         if len({*map(repr, grid[name])}) < len(grid[name]):
             raise InputError(f"{name} has the same value twice.")
-    check_limit("The number of combinations", math.prod(map(len, grid.values())), MOST_COMBINATIONS)
+        check_limit(_COUNT, math.prod(map(len, grid.values())), MOST_COMBINATIONS)
     return grid
 
 

@@ -1,6 +1,7 @@
 """One of many backtests, and the little that is kept of it. Its first agent is the one tested."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,13 @@ class Summary(NamedTuple):
     daily_returns: np.ndarray
     days_a_year: float
     busts: list[str]
+
+
+def list_at_most(what: str, values: Iterable[Any], most: int) -> list[Any]:
+    """It reads no further than the limit, since the values may have no end."""
+    if len(listed := list(itertools.islice(values, most + 1))) > most:
+        raise InputError(f"{what} is over the limit of {most:,}.")
+    return listed
 
 
 def try_one(trial: Trial, seed: int, settings: dict[str, Any]) -> Summary | str:

@@ -12,6 +12,7 @@ from mtsim_marl.arena.tournament.fingerprint import fingerprint
 from mtsim_marl.arena.tournament.packing import PICKLE
 from mtsim_marl.arena.tournament.plan import digest_data
 from mtsim_marl.arena.tournament.stored_features import digest_features, pack_features
+from mtsim_marl.data.limits import read_at_most
 from mtsim_marl.engine.codes import RULES_VERSION
 from mtsim_marl.errors import InputError
 from mtsim_marl.files import StrPath, check_version, refusing_damage
@@ -19,6 +20,7 @@ from mtsim_marl.integrations.keywords import OF_WRAPPER
 from mtsim_marl.writing import is_draft, replacing
 
 FORMAT_VERSION = 1
+LARGEST_MANIFEST = 2**26
 
 
 class LeagueFolder:
@@ -35,7 +37,7 @@ class LeagueFolder:
             self.path.mkdir(parents=True, exist_ok=True)
             self.write(self._manifest.name, json.dumps(wanted, indent=1))
         with refusing_damage(f"The league in {self.path} is damaged", with_cause=True):
-            stored = dict(json.loads(self._manifest.read_bytes()))
+            stored = dict(json.loads(read_at_most(self._manifest, LARGEST_MANIFEST)))
             check_version(self.path, stored["format_version"], FORMAT_VERSION)
         for name in (name for name, value in wanted.items() if stored.get(name) != value):
             is_digest = name.endswith("digest")

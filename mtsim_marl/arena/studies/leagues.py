@@ -20,7 +20,7 @@ from mtsim_marl.arena.studies.pages import render
 from mtsim_marl.arena.studies.playing import DEFAULT_EPISODES, Results, check_line_ups
 from mtsim_marl.arena.studies.tables import Payoffs, solve
 from mtsim_marl.arena.studies.terms import Study
-from mtsim_marl.arena.studies.training import DEFAULT_STEPS, MOST_STEPS
+from mtsim_marl.arena.studies.training import DEFAULT_STEPS, MOST_SEED, MOST_STEPS
 from mtsim_marl.files import StrPath
 from mtsim_marl.market.checks import check_count
 from mtsim_marl.market.games import Game
@@ -87,7 +87,7 @@ def league(
         check_count("rounds", rounds, MOST_ROUNDS),
         check_count("steps", steps, MOST_STEPS),
     )
-    seed = check_count("seed", seed, 2**32 - 1, 0)
+    seed = check_count("seed", seed, MOST_SEED, 0)
     check_line_ups(len(pool) + rounds, study.players)
     earlier, later = study.split()
     study.check_learner()

@@ -11,6 +11,7 @@ from mtsim_marl.market.checks import check_count
 from mtsim_marl.market.games import Game
 
 DEFAULT_STEPS, MOST_STEPS = 1_000_000, 10**12
+MOST_SEED = 2**32 - 1
 _SLOTS = 512  # markets times learners
 _LONGEST_ROLLOUT = 48
 
@@ -34,7 +35,7 @@ def train(
     from stable_baselines3 import PPO
     from stable_baselines3.common.vec_env import VecNormalize
 
-    steps, seed = check_count("steps", steps, MOST_STEPS), check_count("seed", seed, 2**32 - 1, 0)
+    steps, seed = check_count("steps", steps, MOST_STEPS), check_count("seed", seed, MOST_SEED, 0)
     markets = keywords.pop("n_markets", None)
     small = sb3.make_env(1, game=game, **keywords)
     setup = small.markets.setup

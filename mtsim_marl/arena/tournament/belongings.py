@@ -9,17 +9,21 @@ import fnmatch
 import re
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from mtsim_marl.arena.tournament.packing import PackedAgent, imported_files, locate
+from mtsim_marl.arena.tournament.packing import (
+    MOST_BYTES,
+    MOST_FILES,
+    PackedAgent,
+    imported_files,
+    locate,
+    read_module,
+)
 from mtsim_marl.data import MarketData, store
 from mtsim_marl.data.limits import check_limit
 from mtsim_marl.errors import InputError, MissingExtra
-
-MOST_FILES = 10_000
-MOST_BYTES = 2**29
 
 _PLACEHOLDER = r"\{[^{}]*\}|%[\d.]*[a-z]"
 _MAKERS_OF_PATHS = {"Path", "join", "joinpath", "with_name"}
@@ -28,12 +32,17 @@ _TABLES = {".csv", ".tsv", ".txt", ".gz", ".zip", ".json", ".parquet", ".feather
 
 
 def with_belongings(
-    agent: PackedAgent, prices: Path | None, entries: Path | None = None, is_whole: bool = False
+    agent: PackedAgent,
+    prices: Path | None,
+    entries: Path | None = None,
+    is_whole: bool = False,
+    private: Collection[Path] = (),
 ) -> PackedAgent:
     """With the files that its code names or, if `is_whole`, all in its folder; but none of prices.
 
     Nothing tells whose a loose file in a folder of `entries` is, not even its name. So a lone file
-    there gets none. Nor does any entry get the organiser's own code.
+    there gets none. An entry gets the modules that it imports from other folders on the path, but
+    not from the current folder, the script's folder, or the `private` places of other agents.
     """
     if not agent.root:
         return agent
@@ -43,18 +52,33 @@ def with_belongings(
     def is_own(path: Path) -> bool:
         return path == root / own if is_lone else root in path.resolve().parents
 
-    files = {n: content for n, content in agent.files.items() if not entries or is_own(root / n)}
+    files = {
+        name: content
+        for name, content in agent.files.items()
+        if not entries or is_own(root / name) or name in agent.file_arguments.values()
+    }
     trees = [tree for name in files if name.endswith(".py") for tree in parsed(files[name])]
     arguments = [
         ast.Constant(v) for k, v in agent.arguments.items() if k not in agent.file_arguments
     ]
     found: dict[str, bytes] = {}
+    withheld: set[str] = set()
     for module in {name for tree in trees for name in _imports_in(tree)}:
         beside = root / f"{module}.py"
         folder, file = (root, beside) if beside.is_file() and not is_lone else locate(module)
-        is_private = folder in (root, Path.cwd(), Path(sys.path[0]).resolve())
-        if folder and file and not (entries and (is_private or entries in file.parents)):
-            found |= dict(imported_files(folder, file, set()))
+        is_local = folder in (root, Path.cwd(), Path(sys.path[0]).resolve())
+        if folder and file and not (entries and (is_local or entries in file.parents)):
+            imported = imported_files(folder, file)
+            # A place above this folder does not count, or a house agent's would hide all libraries.
+            places = {place for place in private if place.is_relative_to(folder)}
+            withheld |= {n for n in imported if places & {folder / n, *(folder / n).parents}}
+            found |= {name: imported[name] for name in imported.keys() - withheld}
+    if withheld:
+        warnings.warn(
+            f"{agent.name} does not get {', '.join(sorted(withheld))}, from the folder of another "
+            "agent. To give all entries a module, keep it in a folder that holds no agent.",
+            stacklevel=1,
+        )
 
     names = {name for tree in (*trees, *arguments) for name in _names_in(tree)}
     modules = [root / name for name in files if name.endswith(".py")]
@@ -73,9 +97,18 @@ def with_belongings(
     return replace(agent, files=files | extras, extras=[*agent.extras, *extras])
 
 
+def places_of(agent: PackedAgent) -> set[Path]:
+    """The folders and files of its own code, for an agent that has no belongings yet."""
+    # An object may hold code from several folders.
+    modules = (name.removesuffix(".py").removesuffix("/__init__") for name in agent.extras)
+    folders = {locate(module.replace("/", "."))[0] for module in modules}
+    own = [Path(agent.root, name) for name in ("", *agent.files)] if agent.root else []
+    return {*own, *filter(None, folders)}
+
+
 def wanted_beside(file: Path) -> list[str]:
     """The files and folders beside this one that its code imports or names."""
-    trees = [*parsed(file.read_bytes())]
+    trees = [*parsed(read_module(file))]
     modules = {module.partition(".")[0] for tree in trees for module in _imports_in(tree)}
     paths = [path for path in _listed(file.parent) if path.name.removesuffix(".py") in modules]
     paths += _named_beside(file, {name for tree in trees for name in _names_in(tree)})

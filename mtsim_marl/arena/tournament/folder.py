@@ -20,16 +20,21 @@ from mtsim_marl.arena.tournament.manifest import (
     first_difference,
     with_later_terms,
 )
-from mtsim_marl.arena.tournament.packing import PackedAgent
+from mtsim_marl.arena.tournament.packing import LARGEST_FILE, PackedAgent
 from mtsim_marl.arena.tournament.plan import Plan
 from mtsim_marl.arena.tournament.scoring import WHOLE_ROWS, Row
+from mtsim_marl.arena.tournament.stored_features import LARGEST_FEATURES
+from mtsim_marl.arena.tournament.stored_rewards import LARGEST_REWARDS
 from mtsim_marl.data.checksums import read_description, with_checksum
+from mtsim_marl.data.limits import LARGEST_STORED_SET, check_size, read_at_most
 from mtsim_marl.engine.codes import RULES_VERSION
 from mtsim_marl.errors import InputError, unknown
 from mtsim_marl.files import StrPath, check_version, refusing_damage
 from mtsim_marl.market.checks import check_seed
 from mtsim_marl.writing import is_draft, replacing
 
+LARGEST_MANIFEST = 2**30
+LARGEST_PROGRESS, LONGEST_LINE = 2**36, 2**28
 _WITHOUT_DETAILS = 2  # the format version
 _METADATA_KEY = "mtsim_marl.tournament"
 
@@ -157,16 +162,18 @@ class Folder:
             manifest, agents = self._read_manifest(), []
             for number, agent in enumerate(manifest["agents"]):
                 home = self._agents / str(number)
-                files = {name: (home / name).read_bytes() for name in agent["files"]}
+                files = {name: read_at_most(home / name, LARGEST_FILE) for name in agent["files"]}
                 arguments = ast.literal_eval(agent["arguments"])
-                agents.append(PackedAgent(**{**agent, "files": files, "arguments": arguments}))
+                read = {"name": str(agent["name"]), "files": files, "arguments": arguments}
+                agents.append(PackedAgent(**agent | read))
             names = (*TERMS, "settings", "data_name", "is_data_bundled")
             terms = {name: manifest[name] for name in names}
             if manifest.get("features_digest"):
-                terms["features"] = self._features.read_bytes()
+                terms["features"] = read_at_most(self._features, LARGEST_FEATURES)
             if digest := manifest.get("rewards_digest"):
-                terms |= {"rewards": self._rewards.read_bytes(), "rewards_digest": digest}
-            data, hidden = self._data.read_bytes(), [str(self.path)]
+                rewards = read_at_most(self._rewards, LARGEST_REWARDS)
+                terms |= {"rewards": rewards, "rewards_digest": digest}
+            data, hidden = read_at_most(self._data, LARGEST_STORED_SET), [str(self.path)]
             return Plan(agents, data=data, hidden=hidden, **terms).at(self._agents)
 
     def read_results(self) -> pl.DataFrame:
@@ -181,8 +188,8 @@ class Folder:
                     frames[0] = frames[0].join(details, ["match", "name"], maintain_order="left")
             if not self._progress.exists():
                 return frames[0] if frames else WHOLE_ROWS.to_frame()
-            with self._progress.open("rb") as lines:
-                frames += [pl.DataFrame(rows, WHOLE_ROWS) for rows in _batched_rows(lines)]
+            batches = _batched_rows(_lines_of(self._progress))
+            frames += [pl.DataFrame(rows, WHOLE_ROWS) for rows in batches]
             # Two runs on one folder play some matches twice.
             return (
                 pl.concat(frames, how="diagonal")
@@ -219,7 +226,7 @@ class Folder:
         return pl.read_parquet(content)
 
     def _read_manifest(self) -> dict[str, Any]:
-        manifest = dict(json.loads(self._manifest.read_bytes()))
+        manifest = dict(json.loads(read_at_most(self._manifest, LARGEST_MANIFEST)))
         check_version(self.path, manifest["format_version"], FORMAT_VERSION)
         if manifest["format_version"] < _WITHOUT_DETAILS:
             raise InputError(f"{self.path} has format version 1, which no release has written.")
@@ -230,6 +237,15 @@ class Folder:
     def reading(self) -> AbstractContextManager[None]:
         """Around any use of what the folder's files say."""
         return refusing_damage(f"The tournament in {self.path} is damaged", with_cause=True)
+
+
+def _lines_of(path: Path) -> Iterator[bytes]:
+    check_size(path, LARGEST_PROGRESS)
+    with path.open("rb") as file:
+        while line := file.readline(LONGEST_LINE + 1):
+            if len(line) > LONGEST_LINE:
+                raise InputError(f"A line of {path} is over the limit of {LONGEST_LINE:,} bytes.")
+            yield line
 
 
 def _batched_rows(lines: Iterator[bytes]) -> Iterator[list[Row]]:

@@ -6,11 +6,13 @@ from typing import Any
 
 import polars as pl
 
+from mtsim_marl.arena.caveats import tell_of_unchecked
 from mtsim_marl.arena.notebook import framed
 from mtsim_marl.arena.tournament import statistics
 from mtsim_marl.arena.tournament.plan import Plan
 from mtsim_marl.arena.tournament.report import render_report
 from mtsim_marl.arena.tournament.scoring import DETAILS, RESULTS
+from mtsim_marl.arena.tournament.stored_features import unchecked_in
 from mtsim_marl.arena.tournament.verdict import verdict
 
 
@@ -45,10 +47,11 @@ class Outcome:
 
     @property
     def cautions(self) -> list[str]:
-        """The ways in which an entry could have cheated."""
-        plan, cautions = self.plan, []
+        """The ways in which an entrant could have cheated, or seen the future."""
+        plan, unchecked = self.plan, unchecked_in(self.plan.features)
+        cautions = [tell_of_unchecked(unchecked)] if unchecked else []
         if self.details["confined"].is_null().all():
-            return []
+            return cautions
         if plan.trusted:
             cautions.append("Entries were trusted. They were not confined, and shared a process.")
         elif not self.details["confined"].all():

@@ -6,6 +6,7 @@ import copy
 import hashlib
 import inspect
 import io
+import os
 import pickle
 import re
 import sys
@@ -25,12 +26,16 @@ from mtsim_marl.agents.script import Script
 from mtsim_marl.arena.tournament.failures import MisnamedAgent
 from mtsim_marl.arena.tournament.fingerprint import fingerprint
 from mtsim_marl.arena.tournament.unpickling import AgentUnpickler, present_home
+from mtsim_marl.data.limits import check_limit, read_at_most
 from mtsim_marl.errors import AgentError, InputError
 from mtsim_marl.market.setup import Setup
 from mtsim_marl.market.terms import write_terms
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 PICKLE = "agent.pickle"
+LARGEST_MODULE = 2**26
+LARGEST_FILE = 2**32  # that an argument names, or that holds an object
+MOST_FILES, MOST_BYTES = 10_000, 2**29  # of an agent's modules, and again of its other files
 
 
 @dataclass(frozen=True)
@@ -136,15 +141,16 @@ def pack(name: str, agent: Any) -> PackedAgent:
     borrowed: dict[str, bytes] = {}
     for folder, file in places:
         if folder and file:
-            (files if folder == root else borrowed).update(imported_files(folder, file, set()))
+            (files if folder == root else borrowed).update(imported_files(folder, file))
         elif file:
-            identity += file.read_bytes()
+            identity += read_at_most(file, LARGEST_FILE)
     file_arguments = {}
     for argument, value in arguments.items():
-        with contextlib.suppress(OSError, TypeError, ValueError):
-            if not Path(value).is_file():  # on Windows, reading CON would wait for the keyboard
-                continue
-            content = Path(value).read_bytes()
+        # On Windows, reading CON would wait for the keyboard.
+        if not (isinstance(value, str | os.PathLike) and os.path.isfile(value)):  # noqa: PTH113
+            continue
+        with contextlib.suppress(OSError):
+            content = read_at_most(Path(value), LARGEST_FILE)
             file_arguments[argument] = f"argument-{argument}/{Path(value).name}"
             files[file_arguments[argument]] = content
 
@@ -175,9 +181,11 @@ def _pickled(name: str, agent: Any) -> bytes:
         except TypeError as error:
             raise InputError(f"Cannot make {name}: {error}. Give an object of it.") from None
     try:
-        return bytes(cloudpickle.dumps(agent))
+        content = bytes(cloudpickle.dumps(agent))
     except (TypeError, pickle.PicklingError) as error:
         raise InputError(f"{name} cannot be sent to a worker: {error}. Give its class.") from error
+    check_limit(f"The size of {name} in bytes", len(content), LARGEST_FILE)
+    return content
 
 
 def locate(module: str) -> tuple[Path | None, Path | None]:
@@ -206,15 +214,29 @@ def locate(module: str) -> tuple[Path | None, Path | None]:
     return file.parents[module.count(".") + (file.name == "__init__.py")], file
 
 
-def imported_files(root: Path, file: Path, seen: set[Path]) -> Iterator[tuple[str, bytes]]:
+def read_module(file: Path) -> bytes:
+    return read_at_most(file, LARGEST_MODULE)
+
+
+def imported_files(root: Path, first: Path) -> dict[str, bytes]:
     """The file, and every module under `root` that it imports, however indirectly or late."""
-    if file in seen or not file.is_file() or root not in file.parents:
-        return
-    if file.relative_to(root).parts[0] == _PACKAGE.name:  # an agent kept in our source folder
-        return
-    seen.add(file)
-    content = file.read_bytes()
-    yield file.relative_to(root).as_posix(), content
+    found: dict[str, bytes] = {}
+    waiting, size = [first], 0
+    while waiting:
+        if root not in (file := waiting.pop()).parents or not os.path.isfile(file):  # noqa: PTH113
+            continue
+        name = file.relative_to(root).as_posix()
+        if name in found or name.startswith(f"{_PACKAGE.name}/"):  # kept in our source folder
+            continue
+        found[name] = read_module(file)
+        size += len(found[name])
+        check_limit(f"The number of modules of {first}", len(found), MOST_FILES)
+        check_limit(f"The bytes in the modules of {first}", size, MOST_BYTES)
+        waiting += reversed([*_possible_imports(root, file, found[name])])
+    return found
+
+
+def _possible_imports(root: Path, file: Path, content: bytes) -> Iterator[Path]:
     modules = [file.parent, file.parent.parent]
     with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
         for node in ast.walk(ast.parse(content)):
@@ -226,5 +248,4 @@ def imported_files(root: Path, file: Path, seen: set[Path]) -> Iterator[tuple[st
                 modules += [base, *(base / alias.name for alias in node.names)]
     for module in modules:
         if root in module.parents:
-            yield from imported_files(root, module / "__init__.py", seen)
-            yield from imported_files(root, module.with_name(f"{module.name}.py"), seen)
+            yield from (module / "__init__.py", module.with_name(f"{module.name}.py"))

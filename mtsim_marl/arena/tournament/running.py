@@ -23,7 +23,7 @@ from mtsim_marl.arena.tournament.processes.local import LocalWorkers
 from mtsim_marl.arena.tournament.report import write_reports
 from mtsim_marl.arena.tournament.stored_features import pack_features
 from mtsim_marl.arena.tournament.stored_rewards import pack_rewards
-from mtsim_marl.arena.tournament.submissions import has_a_folder, name_entrants, pack_entrant
+from mtsim_marl.arena.tournament.submissions import name_entrants, pack_entrants
 from mtsim_marl.data import BUNDLED_SETS, MarketData, store
 from mtsim_marl.data.forking import refuse_in_fork
 from mtsim_marl.errors import InputError
@@ -72,20 +72,22 @@ class Tournament:
         trusted: bool = False,
         **settings: Any,
     ) -> None:
-        entrants = name_entrants(agents)
-        house = beside_opponents(entrants, name_entrants(opponents) if opponents else {}, settings)
+        entrants, is_from_folder = name_entrants(agents)
+        house = name_entrants(opponents)[0] if opponents else {}
+        house = beside_opponents(entrants, house, settings)
         named = entrants | house
         setup = seat_market(list(named), settings)
         warn_of_other_settings(setup, named)
         check_scripts(named, setup, window_starts(setup))
         source = setup.settings.data
         prices = None if isinstance(source, MarketData) else store.locate(source).resolve()
-        packed = [pack_entrant(name, agent, prices, trusted) for name, agent in named.items()]
+        packed = pack_entrants(named, prices, trusted)
         originals = (
             Path(agent.root, name) for agent in packed if agent.root for name in agent.files
         )
         if budget is None and not trusted:
             budget = max(_LEAST_BUDGET, _BUDGET_A_STEP * setup.most_steps)
+        unchecked = setup.settings.features.unchecked if setup.settings.features else ()
         rewards, rewards_digest = pack_rewards(setup.settings)
         most_seats = setup.settings.game.players if setup.settings.game else DEFAULT_SEATS
         if len(set(setup.role_names[: len(setup.accounts) - len(house)])) > 1:
@@ -101,7 +103,7 @@ class Tournament:
             else seats,
             seed=0 if seed is None else seed,
             timeout=timeout,
-            features=pack_features(setup.feature_table),
+            features=pack_features(setup.feature_table, unchecked),
             rewards=rewards,
             rewards_digest=rewards_digest,
             house=list(house),
@@ -113,7 +115,7 @@ class Tournament:
         )
         self._is_seed_given = seed is not None
         # Even a file of batches could be written for the draws of a seed that its author knew.
-        is_contest = has_a_folder(agents) or not all(agent.is_built_in for agent in packed)
+        is_contest = is_from_folder or not all(agent.is_built_in for agent in packed)
         if seed is None and is_contest and not trusted:
             self.plan = replace(self.plan, seed=secrets.randbits(64))
 
@@ -129,7 +131,7 @@ class Tournament:
     def check(self, workers: int | None = None) -> list[Check]:
         """Try each entrant in one match, alone but for the opponents. It writes nothing."""
         refuse_in_fork("Checking entries")
-        with LocalWorkers(self.plan, _count(workers)) as local:
+        with LocalWorkers(self.plan, count_workers(workers)) as local:
             return check_entrants(self.plan, _compiled(self.plan), self.plan.entrants, local)
 
     def run(
@@ -148,7 +150,7 @@ class Tournament:
         With `public`, it also writes a leaderboard that gives nothing of the contest away.
         """
         refuse_in_fork("Running a tournament")
-        count, folder = _count(workers), Folder(out)
+        count, folder = count_workers(workers), Folder(out)
         plan = replace(self.plan, hidden=[*self.plan.hidden, str(folder.path)])
         if folder.is_claimed and not self._is_seed_given:
             plan = replace(plan, seed=folder.read_seed())
@@ -209,7 +211,7 @@ class Tournament:
                 )
 
 
-def _count(workers: int | None) -> int:
+def count_workers(workers: int | None) -> int:
     return os.cpu_count() or 1 if workers is None else check_count("workers", workers, MOST_WORKERS)
 
 

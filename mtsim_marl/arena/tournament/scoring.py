@@ -20,7 +20,7 @@ from mtsim_marl.market.runtime import Runtime
 
 Row = dict[str, Any]
 FORFEIT_SCORE = -1.0
-_MOST_ERROR_LENGTH = 20_000
+MOST_ERROR_LENGTH = 20_000
 
 # One row for each entrant in each match. Money is a share of the entrant's starting net worth.
 RESULTS = pl.Schema(
@@ -178,7 +178,7 @@ def _forfeit(match: RefereedMatch, account: int) -> Row:
         return {}
     agent, (step, error, _) = match.forfeits[account]
     # A lone surrogate in an error's text cannot be stored.
-    error = error[-_MOST_ERROR_LENGTH:].encode(errors="replace").decode()
+    error = error[-MOST_ERROR_LENGTH:].encode(errors="replace").decode()
     return {"forfeit": True, "forfeit_agent": agent, "forfeit_step": step, "error": error}
 
 

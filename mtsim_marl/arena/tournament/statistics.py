@@ -125,9 +125,6 @@ class Scores:
         tables = self.by_round, self.returns_by_round, self._paths
         return self._judge(*(table[:, one, None] - table for table in tables))
 
-    def difference(self, one: int, other: int) -> Estimate:
-        return self.leads(one).estimates()[other]
-
     def presence(self, one: int) -> Means:
         """Its return with each other one at the table, less that with another in that seat."""
         own = np.where(self._has_forfeited[:, :, one], np.nan, self.returns[:, :, one])[..., None]

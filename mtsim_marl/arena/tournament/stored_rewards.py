@@ -9,8 +9,11 @@ import cloudpickle
 
 from mtsim_marl.arena.tournament.fingerprint import fingerprint
 from mtsim_marl.arena.tournament.packing import locate
+from mtsim_marl.data.limits import check_limit
 from mtsim_marl.errors import InputError
 from mtsim_marl.market.settings import Settings
+
+LARGEST_REWARDS = 2**30
 
 
 def pack_rewards(settings: Settings) -> tuple[bytes, str]:
@@ -25,7 +28,9 @@ def pack_rewards(settings: Settings) -> tuple[bytes, str]:
     try:
         for module in own:
             cloudpickle.register_pickle_by_value(module)
-        return cloudpickle.dumps(functions), hashlib.sha256(fingerprint(functions)[0]).hexdigest()
+        content = cloudpickle.dumps(functions)
+        check_limit("The size of the reward functions in bytes", len(content), LARGEST_REWARDS)
+        return content, hashlib.sha256(fingerprint(functions)[0]).hexdigest()
     except TypeError as error:
         raise InputError(f"A role's reward cannot be sent to a worker: {error}.") from error
     finally:

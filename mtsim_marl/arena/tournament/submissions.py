@@ -3,15 +3,15 @@
 import ast
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mtsim_marl.agents import BUILT_IN
 from mtsim_marl.agents.loading import AgentSpec, distinct, with_names
-from mtsim_marl.arena.tournament.belongings import parsed, wanted_beside, with_belongings
+from mtsim_marl.arena.tournament.belongings import parsed, places_of, wanted_beside, with_belongings
 from mtsim_marl.arena.tournament.failures import cause_of
-from mtsim_marl.arena.tournament.packing import PackedAgent, pack
+from mtsim_marl.arena.tournament.packing import PackedAgent, pack, read_module
 from mtsim_marl.errors import AgentError, InputError
 
 _OTHER_ENTRIES = (".policy", ".jsonl", ".ndjson", ".json")
@@ -25,16 +25,28 @@ class Submission(NamedTuple):
     file: Path
     entries: Path  # the folder that the organiser named
     folder: Path | None = None
+    spec: AgentSpec | None = None  # if more than the file was named
+
+    @classmethod
+    def lone(cls, spec: AgentSpec) -> "Submission | None":
+        """As its file would be in a folder of entries. None if it names no Python file."""
+        file = Path(spec.source.rpartition(":")[0])
+        return cls(file.resolve(), file.resolve(), spec=spec) if file.suffix == ".py" else None
 
 
-def name_entrants(agents: Any) -> dict[str, Any]:
-    """As `with_names`. A folder stands for all the entries in it or, if it has a name, for one."""
+def name_entrants(agents: Any) -> tuple[dict[str, Any], bool]:
+    """As `with_names`, and whether any of them came from a folder.
+
+    A folder stands for all the entries in it or, if it has a name, for one.
+    """
     if _is_folder(agents):
         agents = [agents]
     if isinstance(agents, Mapping | str) or not isinstance(agents, Sequence):
         named = with_names(agents)
-        return {name: one_entry(agent) for name, agent in named.items()}
+        entrants = {name: one_entry(agent) for name, agent in named.items()}
+        return entrants, any(map(_is_folder, named.values()))
     found: list[tuple[str, Any]] = []
+    plain = 0
     for agent in agents:
         if _is_folder(agent):
             found += _entries_in(Path(agent).resolve())
@@ -42,16 +54,10 @@ def name_entrants(agents: Any) -> dict[str, Any]:
             found.append((agent.partition("=")[0], one_entry(place)))
         else:
             found += with_names([agent]).items()
+            plain += 1
     names = distinct(name for name, _ in found)
-    return with_names({name: agent for name, (_, agent) in zip(names, found, strict=True)})
-
-
-def has_a_folder(agents: Any) -> bool:
-    """Whether `name_entrants` takes any of these from a folder."""
-    if isinstance(agents, Mapping):
-        return any(map(_is_folder, agents.values()))
-    listed = [agents] if isinstance(agents, str) or not isinstance(agents, Sequence) else agents
-    return any(_is_folder(agent) or _is_folder(_after_name(agent)) for agent in listed)
+    entrants = with_names({name: agent for name, (_, agent) in zip(names, found, strict=True)})
+    return entrants, plain < len(agents)
 
 
 def one_entry(agent: Any) -> Any:
@@ -64,13 +70,27 @@ def one_entry(agent: Any) -> Any:
     return entry
 
 
-def pack_entrant(name: str, agent: Any, prices: Path | None, trusted: bool) -> PackedAgent:
+def pack_entrants(
+    agents: Mapping[str, Any], prices: Path | None, trusted: bool
+) -> list[PackedAgent]:
+    bare = [pack(name, _as_given(name, agent)) for name, agent in agents.items()]
+    private = () if trusted else {place for packed in bare for place in places_of(packed)}
+    return [_complete(packed, agents[packed.name], prices, trusted, private) for packed in bare]
+
+
+def _as_given(name: str, agent: Any) -> Any:
     if not isinstance(agent, Submission):
-        return with_belongings(pack(name, agent), prices)
-    packed = pack(name, AgentSpec(name, f"{agent.file}:", {}))
-    # If its file is a link, its root is the folder that the link leads to.
-    if agent.folder and agent.folder.resolve() in agent.file.resolve().parents:
-        return with_belongings(packed, prices, agent.entries, is_whole=True)
+        return agent
+    return agent.spec or AgentSpec(name, f"{agent.file}:", {})
+
+
+def _complete(
+    packed: PackedAgent, agent: Any, prices: Path | None, trusted: bool, private: Collection[Path]
+) -> PackedAgent:
+    if not isinstance(agent, Submission):
+        return with_belongings(packed, prices)
+    if agent.folder:
+        return with_belongings(packed, prices, agent.entries, is_whole=True, private=private)
     if trusted:  # it plays from the organiser's folder, so its copy needs what it finds there
         return with_belongings(packed, prices)
     if wanted := wanted_beside(agent.file):
@@ -79,7 +99,7 @@ def pack_entrant(name: str, agent: Any, prices: Path | None, trusted: bool) -> P
             "anyone's. To give an entry its own files, put them with it in a subfolder.",
             stacklevel=1,
         )
-    return with_belongings(packed, prices, agent.entries)
+    return with_belongings(packed, prices, agent.entries, private=private)
 
 
 def _after_name(agent: Any) -> str:
@@ -94,7 +114,7 @@ def _entries_in(folder: Path) -> Iterator[tuple[str, Any]]:
     """Each file or subfolder that holds an agent."""
     paths = _visible(folder)
     files = _agent_files(paths)
-    folders = [path for path in paths if path.is_dir() and _entry_of_folder(path, folder)]
+    folders = {p: entry for p in paths if p.is_dir() and (entry := _entry_of_folder(p, folder))}
     others = [path for path in paths if _is_playable(path)]
     entries = sorted([*files, *folders, *others])
     if not entries:
@@ -110,13 +130,13 @@ def _entries_in(folder: Path) -> Iterator[tuple[str, Any]]:
         # A zip file from Windows may leave names that are not UTF-8.
         name = os.fsencode(path.name if path in folders else path.stem).decode(errors="replace")
         if path in folders:
-            yield name, _entry_of_folder(path, folder)
+            yield name, folders[path]
         else:
             yield name, Submission(path, folder) if path in files else _as_text(path)
 
 
 def _entry_of_folder(folder: Path, entries: Path) -> Submission | str | None:
-    paths = _visible(folder)
+    paths = _visible(folder, is_one_entry=True)
     if len(paths) == 1 and paths[0].is_dir() and not paths[0].is_symlink():  # as from a zip file
         return _entry_of_folder(paths[0], entries)
     if (folder / "tournament.json").exists():
@@ -147,8 +167,19 @@ def _is_playable(path: Path) -> bool:
     return True
 
 
-def _visible(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__")))
+def _visible(folder: Path, is_one_entry: bool = False) -> list[Path]:
+    """Without links, which may lead to a rival or the house, unless they stay within one entry."""
+    paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__")))
+    links = [path for path in paths if path.is_symlink()]
+    if is_one_entry:
+        links = [path for path in links if folder not in Path(os.path.realpath(path)).parents]
+    if links:
+        warnings.warn(
+            f"These are left out of {folder}, since a link may lead to anyone's files: "
+            f"{', '.join(path.name for path in links)}. Put a copy in place of each.",
+            stacklevel=1,
+        )
+    return [path for path in paths if path not in links]
 
 
 def _agent_files(paths: Sequence[Path], is_one_entry: bool = False) -> list[Path]:
@@ -156,7 +187,7 @@ def _agent_files(paths: Sequence[Path], is_one_entry: bool = False) -> list[Path
 
     Among the files of one entry, only the likeliest count.
     """
-    trees = {p: [*parsed(p.read_bytes())] for p in paths if p.suffix == ".py" and p.is_file()}
+    trees = {p: [*parsed(read_module(p))] for p in paths if p.suffix == ".py" and p.is_file()}
     nodes = {path: [node for tree in trees[path] for node in ast.walk(tree)] for path in trees}
 
     def imported_by(files: Iterable[Path]) -> set[str | None]:
@@ -167,7 +198,8 @@ def _agent_files(paths: Sequence[Path], is_one_entry: bool = False) -> list[Path
             if isinstance(node, ast.ImportFrom | ast.alias)
         }
 
-    sure, likely, imported = [], [], imported_by(trees)
+    # Only one entry's own folder has helpers. Elsewhere, an import would remove a rival.
+    sure, likely, imported = [], [], imported_by(trees if is_one_entry else ())
     for path, own in nodes.items():
         functions = {node.name for node in own if isinstance(node, ast.FunctionDef)}
         bases = {

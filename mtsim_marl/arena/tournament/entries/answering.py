@@ -18,6 +18,8 @@ from mtsim_marl.market.present import Present
 from mtsim_marl.market.terms import Terms
 from mtsim_marl.simulator.timeline import CompletedBars
 
+MOST_BOOK_DEPTH = 10_000
+
 
 class _Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
@@ -54,7 +56,9 @@ def _look_up(question: Any, present: Present, terms: Terms) -> Any:
                 [column[:known] for column in terms.features.columns.values()], *wanted
             )
         case ["book", int(company_id), depth]:
-            return present.book(terms, company_id, depth and check_count("depth", depth, 10_000))
+            return present.book(
+                terms, company_id, depth and check_count("depth", depth, MOST_BOOK_DEPTH)
+            )
         case ["fills"]:
             return present.fills(terms.seat)
         case ["position ids"]:

@@ -36,7 +36,7 @@ _FOR_ENTRIES = {
     **dict.fromkeys(("USER", "USERNAME"), "entry"),
 }
 _STACK_SECONDS = 1.0
-_MOST_SHOWN = 4000  # bytes
+MOST_SHOWN = 4000  # bytes
 
 
 class StarterLost(Exception):
@@ -139,5 +139,5 @@ def _unnamed_file() -> IO[bytes]:
 
 def _opening(file: IO[bytes], lead: str) -> str:
     file.seek(0)
-    text = file.read(_MOST_SHOWN).decode(errors="replace").replace("\r\n", "\n")
+    text = file.read(MOST_SHOWN).decode(errors="replace").replace("\r\n", "\n")
     return text and lead + text
