@@ -51,6 +51,7 @@ STATED = {
     "Bytes in a gym-mtsim pickle": limits.LARGEST_PICKLE,
     "Bytes in one file": formats.LARGEST_FILE,
     "Rows × columns in a Parquet": formats.MOST_CELLS,
+    "Bytes in a file of contract": limits.LARGEST_SPECS,
     "Bytes in a record": record_file.MOST_BYTES,
     "Bytes in a policy": policy.MOST_BYTES,
     "Bytes in a file of batches": LARGEST_SCRIPT,
