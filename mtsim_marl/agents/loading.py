@@ -86,7 +86,9 @@ class AgentSpec:
         place, colon, attribute = self.source.rpartition(":")
         if not colon:
             if self.source not in NAMED:
-                own = "Your own is written as file.py:Class, module:Class or file.json."
+                own = (
+                    "Your own is written as file.py:Class, module:Class, file.policy or file.json."
+                )
                 raise InputError(f"{unknown('agent', self.source, NAMED)} {own}")
             return NAMED[self.source]
         module = _import(place)

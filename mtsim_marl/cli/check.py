@@ -1,5 +1,6 @@
 """`mtsim-marl check`: an author's own try of an entry."""
 
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -53,7 +54,8 @@ def _as_entered(entry: str) -> dict[str, Any]:
 def _print_check(tried: Check, repeats: bool | None, budget: float | None) -> None:
     if tried.printed:
         say(f"It printed:\n{tried.printed.rstrip()}\n")
-    say(f"Its files: {', '.join(tried.files) or 'none'}.")
+    files = [re.sub(r"^argument-\w+/", "", name) for name in tried.files]
+    say(f"Its files: {', '.join(files) or 'none'}.")
     if tried.error:
         when = f"at step {tried.step:,}" if tried.step else "before play"
         say(tried.error.rstrip())

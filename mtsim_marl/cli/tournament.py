@@ -80,6 +80,8 @@ def tournament(
         print_json(outcome.to_json_obj())
         return
     _print_outcome(outcome)
+    if resubmit:
+        say(f"Played again: the matches of {', '.join(resubmit)}. Old code: {out / 'replaced'}")
     say(f"Report: {out / 'report.html'}")
     say(f"A page for each entrant: {out / 'entrants'}")
     if public:

@@ -81,7 +81,7 @@ class MatchLog:
 
     def _check_info(self) -> None:
         info = self.info
-        lists = (info.agents, info.teams, info.symbols, info.reasons)
+        lists = (info.agents, info.teams, info.symbols, info.reasons, info.house)
         if not all(isinstance(names, list | tuple) and names for names in lists):
             raise ValueError("the names are not in lists.")
         texts = [info.title, info.unit, *info.agents, *info.teams, *info.symbols, *info.reasons]

@@ -150,6 +150,7 @@ class MatchInfo:
     stop_out_level: float
     reasons: Sequence[str]
     roles: Sequence[str] = ()  # for each agent, if any has one
+    house: Sequence[str] = ()  # the agents that a tournament does not rank
 
     def team_of(self, agent: int) -> list[int]:
         """The agents that share its account, itself among them."""

@@ -99,3 +99,13 @@ def test_an_axis_takes_in_zero_and_has_round_ticks():
         f"+{percent}%" for percent in range(0, 11, 2)
     ]
     assert axis.x(0.05) == "50.00%"
+
+
+def test_a_replay_ranks_the_entrants_without_the_house(tmp_path):
+    Tournament(["random", "momentum"], 1, days=1, opponents=["hold"]).run(tmp_path / "out", 1)
+    record, difference = replay_match(tmp_path / "out", 0)
+    record.save(tmp_path / "match.zip")
+    snapshot = Record.load(tmp_path / "match.zip").log.at()
+    assert (difference, snapshot.info.house) == ("", ["hold"])
+    assert sorted(ranking.ranks(snapshot)[:2]) == [1, 2]
+    assert ranking.best_first(snapshot)[-1] == 2

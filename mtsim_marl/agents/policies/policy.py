@@ -154,7 +154,10 @@ class Policy(Trader):
         make_units = partial(Units, self.interface, [turns.terms], ids, window, width, roles)
         units: Units = turns.kept.lasting((self, turns.terms), make_units)
         if units.kinds == ["schedule"] and not shown.mandates["has_mandate"].any():
-            raise InputError("The policy needs a role with a mandate, as in its training.")
+            raise InputError(
+                "The policy needs a role with a mandate. Give the game or the role that it was "
+                "trained in, as with --game."
+            )
         has_book = units.sees("book") and turns.present.observations.pending.size
         flat = units.flat(
             units.observe(shown, features, turns.kept, book=turns.present if has_book else None)

@@ -175,6 +175,8 @@ def _judge(
     if luck is None:
         return f"{picked} To tell it from luck takes {FEWEST_DAYS} days or more with returns."
     meaning = "more than luck" if luck[1] < _UNLIKELY else "no more than luck"
+    if luck[1] < _UNLIKELY and (best.stats["sharpe"] or 0) <= (best.buy_and_hold["sharpe"] or 0):
+        meaning += ", but it does not beat buy-and-hold, so the market's drift may explain it"
     return (
         f"{picked} On the dates that picked it, its Sharpe ratio is {show(best.stats['sharpe'])}, "
         f"and buy-and-hold's is {show(best.buy_and_hold['sharpe'])}. With no edge, the best of "

@@ -47,9 +47,13 @@ class Payoffs:
         """For a table with a last axis of stretches of dates."""
         study, line_ups, against = results.study, table.line_ups, table.against(shares)
         value, rivals = float((shares @ against).mean()), study.players - 1
-        alone = [table.payoffs[n, line_ups.index((n,) * rivals)].mean() for n in range(len(names))]
+        self_play = [table.payoffs[n, line_ups.index((n,) * rivals)] for n in range(len(names))]
+        alone = [by_stretch.mean() for by_stretch in self_play]
         low, high = results.known_outcomes or (value, float(max(alone)))
         high = high if high - low > _NO_GAP * abs(table.payoffs).max() else low
+        (gap,) = estimates((self_play[int(np.argmax(alone))] - shares @ against)[None])
+        if not results.known_outcomes and (gap.low or 0.0) < 0:
+            high = low  # a scale whose ends cannot be told apart would blow noise up
         cells = [(name, [names[n] for n in one]) for name in names for one in line_ups]
         cell_frame = pl.DataFrame(
             cells, {"agent": pl.String, "rivals": pl.List(pl.String)}, orient="row"

@@ -38,7 +38,9 @@ def replay_match(out: StrPath, number: int) -> tuple[Record, str]:
     is_same = [row["name"] for row in again] == list(returns) and all(
         math.isclose(row["return"], returns[row["name"]], abs_tol=1e-9) for row in again
     )
-    return match.record(), "" if is_same else _explain_difference(folder.edited_files())
+    record = match.record()
+    record.log.info = replace(record.log.info, house=list(plan.house))
+    return record, "" if is_same else _explain_difference(folder.edited_files())
 
 
 def _explain_difference(edited: list[str]) -> str:

@@ -29,11 +29,13 @@ def best_first(snapshot: Snapshot) -> list[int]:
 
 
 def _groups(snapshot: Snapshot) -> np.ndarray:
-    """For each agent, the first that has its role."""
-    if not snapshot.info.roles:
-        return np.zeros(len(snapshot.info.agents), int)
-    _, firsts, places = np.unique(snapshot.info.roles, return_index=True, return_inverse=True)
-    return firsts[places]
+    """For each agent, the first that has its role. A tournament's house comes after them all."""
+    info = snapshot.info
+    after = np.array([len(info.agents) * (agent in info.house) for agent in info.agents])
+    if not info.roles:
+        return after
+    _, firsts, places = np.unique(info.roles, return_index=True, return_inverse=True)
+    return np.asarray(firsts[places] + after)
 
 
 def watched(focus: Focus) -> set[int]:

@@ -59,7 +59,8 @@ def draw(canvas: Canvas, area: Rect, snapshot: Snapshot, focus: Focus) -> None:
             details = cut_bottom(row, px(15)).move(0, -px(3))
             cut_left(details, rank_width + px(28))
             canvas.write(_account_words(snapshot, agent), details, palette.MUTED, 11)
-        canvas.write(str(ranks[agent]), cut_left(row, rank_width), palette.MUTED, SMALL)
+        rank = "–" if info.agents[agent] in info.house else str(ranks[agent])
+        canvas.write(rank, cut_left(row, rank_width), palette.MUTED, SMALL)
         canvas.badge(agent, cut_left(row, px(22)).center)
         cut_left(row, px(6))
         cells = _figures(snapshot, agent, focus.symbol, float(returns[agent]))
@@ -97,7 +98,7 @@ def _account_words(snapshot: Snapshot, agent: int) -> str:
     held = [symbol for symbol, (volume, *_) in enumerate(holdings) if volume]
     held.sort(key=lambda symbol: -abs(holdings[symbol][1]))
     parts = [f"team {info.teams[agent]}"] if info.teams[agent] else []
-    parts += info.roles[agent : agent + 1]
+    parts += info.roles[agent : agent + 1] or ["house"] * (info.agents[agent] in info.house)
     due = [(left, name) for (*_, left), name in zip(holdings, info.symbols, strict=True) if left]
     for left, name in () if snapshot.is_over else due[:_MOST_HOLDINGS]:
         parts.append(f"must {'buy' if left > 0 else 'sell'} {wording.lots(abs(left))} {name}")

@@ -15,6 +15,7 @@ def draw(canvas: Canvas, area: Rect, snapshot: Snapshot, focus: Focus) -> None:
     px, info, returns = canvas.px, snapshot.info, ranking.returns(snapshot)
     best = np.flatnonzero(ranking.ranks(snapshot) == 1).tolist()
     best = [agent for agent in best if not info.roles or info.roles[agent] == info.roles[0]]
+    best = [agent for agent in best if info.agents[agent] not in info.house] or best
     agent, teams = best[0], {info.teams[agent] for agent in best}
     if len(info.agents) == 1:
         label, name = "Match over", info.agents[agent]
