@@ -183,9 +183,7 @@ def _print_payoffs(found: studies.Payoffs) -> None:
     say(f"{found.title}, {' to '.join(found.dates)}, {found.episodes:,} episodes", "bold")
     agents, line_ups = found.agents.to_dicts(), by_line_up(found)
     if len(agents) <= _MOST_COLUMNS and len(line_ups) <= _MOST_ROWS:
-        say(
-            "What each column's agent gets against each row's rivals, as a share of its first worth."
-        )
+        say("What each column's agent gets against each row's rivals, of its starting net worth.")
         say("The next table gives the agents' numbers.")
         cells = [(rivals, *map(_percent, figures)) for rivals, figures in line_ups]
         print_table(("Rivals", *(f"Agent {n + 1}" for n in range(len(agents)))), cells, {"Rivals"})

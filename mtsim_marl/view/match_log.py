@@ -81,12 +81,14 @@ class MatchLog:
 
     def _check_info(self) -> None:
         info = self.info
-        lists = (info.agents, info.teams, info.symbols, info.reasons, info.house)
+        lists = (info.agents, info.teams, info.symbols, info.reasons)
         if not all(isinstance(names, list | tuple) and names for names in lists):
             raise ValueError("the names are not in lists.")
         texts = [info.title, info.unit, *info.agents, *info.teams, *info.symbols, *info.reasons]
         if not all(isinstance(text, str) for text in texts) or len(info.teams) != len(info.agents):
             raise ValueError("the names are not all text.")
+        if not set(info.house) <= set(info.agents):
+            raise ValueError("the house is not among the agents.")
         if len(info.roles) not in (0, len(info.agents)) or {*map(type, info.roles)} - {str}:
             raise ValueError("the roles are not a name for each agent.")
         if info.roles and "reward" in self.scores.lacking:

@@ -89,7 +89,7 @@ def test_a_cluster_gets_the_files_and_gives_the_same():
         (("random",), "after --against"),
         (("--sweep", "shares"), "Write it as fast=10,20,50"),
         (("--sweep", "shares=1", "--sweep", "shares=2"), "twice"),
-        (("--sweep", "shares=1", "--depths", "1e5"), "or else"),
+        (("--sweep", "shares=1", "--depths", "1e5"), "cannot go with"),
         (("--sweep", "shares=[1,2]"), "Write it as fast=10,20,50"),
         (("--sweep", "shares=1,2", "size=3,4"), "Repeat --sweep"),
         (("--depths", "deep"), "Cannot read --depths"),

@@ -7,8 +7,11 @@ import subprocess
 import pytest
 from made_up_results import made_up_outcome
 
+from mtsim_marl import Record, Tournament
+from mtsim_marl.arena.tournament.replaying import replay_match
 from mtsim_marl.arena.tournament.report import MOST_FORFEITS, render_report
 from mtsim_marl.arena.tournament.report.axis import Axis
+from mtsim_marl.view.panels import ranking
 
 NAMES = ["a", "b", "c"]
 CHROMIUM_FLAGS = [
