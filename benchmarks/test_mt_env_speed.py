@@ -4,7 +4,7 @@ from mtsim_marl import MtEnv, MtSimulator
 
 
 def test_mt_env_against_gym_mtsim(against_gym_mtsim):
-    against_gym_mtsim("MtEnv", MtEnvWorkload(), ">= 30")
+    against_gym_mtsim("MtEnv", MtEnvWorkload(), ">= 45")
 
 
 def hand_filled(bars):

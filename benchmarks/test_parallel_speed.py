@@ -4,7 +4,7 @@ from mtsim_marl import BUY_STOCK, VectorMarket
 
 
 def test_parallel_env_against_gym_mtsim(against_gym_mtsim):
-    against_gym_mtsim("parallel_env", ParallelWorkload(), ">= 150")
+    against_gym_mtsim("parallel_env", ParallelWorkload(), ">= 250")
 
 
 def test_ten_times_the_agents(benchmark, report):

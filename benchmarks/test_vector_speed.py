@@ -11,7 +11,7 @@ from workloads import (
 
 
 def test_vector_market_against_gym_mtsim(against_gym_mtsim):
-    against_gym_mtsim("VectorMarket", VectorWorkload(), ">= 4,000")
+    against_gym_mtsim("VectorMarket", VectorWorkload(), ">= 6,000")
 
 
 def test_two_threads(benchmark, report):

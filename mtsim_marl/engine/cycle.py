@@ -127,44 +127,46 @@ def advance(batches: Any, address: int, fewest_live: int, own: int) -> bool:
     Called again, it does what is left.
     """
     work, is_done = unpin(address, Work), True
-    open_share(work.shares, own)
-    while True:
-        first, end = take_block(work.shares, own)
-        if first == end:
-            return is_done
-        if work.commands[first] == REPORTED:
-            continue
+    first, end = first_block(work, own)
+    while first < end:
         if batches is not None:
             for index in range(first, end):
                 if work.commands[index] == PLAY:
                     write_market(work.markets.orders, work.markets.seats, index, 0, batches)
-        play_block(address, fewest_live, first, end, own)
-        is_done &= work.commands[first] == REPORTED
+        is_done &= play_block(address, fewest_live, first, end, own)
+        first, end = next_block(work, own)
+    return is_done
 
 
 @inlined
-def open_share(shares: np.ndarray, own: int) -> None:
-    atomic_swap(shares[own], shares[own, _FIRST])
+def first_block(work: Work, own: int) -> tuple[int, int]:
+    """A thread opens its own share, and only then can others help with it."""
+    atomic_swap(work.shares[own], work.shares[own, _FIRST])
+    return next_block(work, own)
 
 
 @inlined
-def take_block(shares: np.ndarray, own: int) -> tuple[int, int]:
-    """The first and the end of some markets that no thread has taken. They are equal if none is."""
-    for turn in range(len(shares)):
-        share = shares[(own + turn) % len(shares)]
+def next_block(work: Work, own: int) -> tuple[int, int]:
+    """The first and the end of some markets that are still to do. They are equal if none is."""
+    for turn in range(len(work.shares)):
+        share = work.shares[(own + turn) % len(work.shares)]
         first = atomic_add(share, BLOCK)
+        while first < share[_END] and work.commands[first] == REPORTED:
+            first = atomic_add(share, BLOCK)
         if first < share[_END]:
             return first, min(first + BLOCK, share[_END])
     return 0, 0
 
 
 @inlined
-def play_block(address: int, fewest_live: int, first: int, end: int, own: int) -> None:
-    """It leaves all their commands at `REPORTED` or, if any market has paused, none."""
-    if _is_bare(unpin(address, Work).markets):
+def play_block(address: int, fewest_live: int, first: int, end: int, own: int) -> bool:
+    """False if any market has paused. None of them is then reported."""
+    work = unpin(address, Work)
+    if _is_bare(work.markets):
         _play_bare_block(address, fewest_live, first, end, own * SCRATCH_SPACING)
     else:
         _play_any_block(address, fewest_live, first, end, own * SCRATCH_SPACING)
+    return bool(work.commands[first] == REPORTED)
 
 
 @inlined

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mtsim_marl.compiling import entry_point, inlined, knowing_length
-from mtsim_marl.engine.cycle import Work, open_share, play_block, take_block
+from mtsim_marl.engine.cycle import Work, first_block, next_block, play_block
 from mtsim_marl.engine.orders import open_batch
 from mtsim_marl.engine.pinning import unpin
-from mtsim_marl.engine.step import PLAY, REPORTED
+from mtsim_marl.engine.step import PLAY
 from mtsim_marl.learning.kernels import Contracts, Kept, Sight, observe_market, reach_exposures
 
 
@@ -34,21 +34,18 @@ def advance(
 ) -> bool:
     """As `cycle.advance`. `quotes` are those shown last. A market that restarts is not observed."""
     work, is_done = unpin(address, Work), True
-    open_share(work.shares, own)
-    while True:
-        first, end = take_block(work.shares, own)
-        if first == end:
-            return is_done
-        if work.commands[first] == REPORTED:
-            continue
+    first, end = first_block(work, own)
+    while first < end:
         for index in range(first, end):
             if work.commands[index] == PLAY:
                 _send(work, learners, index, exposures[index], quotes[index])
-        play_block(address, fewest_live, first, end, own)
-        is_done &= work.commands[first] == REPORTED
-        for index in range(first, end if work.commands[first] == REPORTED else first):
-            if not work.flags.restarted[index]:
+        is_reported = play_block(address, fewest_live, first, end, own)
+        for index in range(first, end):
+            if is_reported and not work.flags.restarted[index]:
                 _observe(work, learners, index)
+        is_done &= is_reported
+        first, end = next_block(work, own)
+    return is_done
 
 
 @entry_point
