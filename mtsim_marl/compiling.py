@@ -187,14 +187,22 @@ def _fingerprint(module: str) -> str:
 
     That is all the source which its compiled code can call, or take a constant from.
     """
-    sources, waiting = {}, [module]
+    hashes, waiting = {}, [module]
     while waiting:
-        if (name := waiting.pop()) not in sources and name in sys.modules:
-            sources[name] = Path(str(sys.modules[name].__file__)).read_text("utf-8")
-            for place, names in _IMPORT.findall(sources[name]):
-                waiting += [place, *(f"{place}.{part}" for part in re.findall(r"\w+", names))]
-    content = repr((numba.config.BOUNDSCHECK, sorted(sources.items())))
+        if (name := waiting.pop()) not in hashes and name in sys.modules:
+            hashes[name], imported = _read_module(name)
+            waiting += imported
+    content = repr((numba.config.BOUNDSCHECK, sorted(hashes.items())))
     return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+
+@functools.cache
+def _read_module(name: str) -> tuple[str, list[str]]:
+    """A hash of its source, and all that may be a module among what it imports from the package."""
+    source, imported = Path(str(sys.modules[name].__file__)).read_text("utf-8"), []
+    for place, names in _IMPORT.findall(source):
+        imported += [place, *(f"{place}.{part}" for part in re.findall(r"\w+", names))]
+    return hashlib.sha256(source.encode()).hexdigest(), imported
 
 
 @functools.cache
@@ -223,8 +231,9 @@ class _Cache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         loaded = None
-        with contextlib.suppress(PermissionError):  # as in a confined entry
-            loaded = super().load_overload(signature, context)
+        # A confined entry may not read it. numba's own method would first import all its compiler.
+        with contextlib.suppress(PermissionError), self._guard_against_spurious_io_errors():
+            loaded = self._load_overload(signature, context)
         if loaded is None:
             _announce_compiling("This happens once for each part of it.")
             self._delete_stale_files()

@@ -56,6 +56,6 @@ def as_lines(rows: np.ndarray) -> list[Line]:
 def is_among(values: np.ndarray, wanted: tuple[int, ...] | list[int]) -> np.ndarray:
     """As `np.isin`, which takes many times as long for so few."""
     found = np.zeros(len(values), bool)
-    for value in wanted:
+    for value in wanted if len(values) else ():
         found |= values == int(value)
     return found

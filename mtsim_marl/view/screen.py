@@ -1,8 +1,10 @@
 """What an environment's `render` does."""
 
 import signal
+import threading
 import warnings
 from contextlib import suppress
+from functools import lru_cache
 
 import numpy as np
 import pygame
@@ -16,11 +18,17 @@ from mtsim_marl.view.window import NoDisplay
 
 def to_array(snapshot: Snapshot, size: tuple[int, int] = DEFAULT_SIZE) -> np.ndarray:
     """The dashboard as `[height, width, RGB]` bytes. It needs no display."""
-    surface = pygame.Surface(size)
+    surface = _surface(tuple(size), threading.get_ident())
     Dashboard().draw(surface, snapshot, Focus())
     pixels = np.empty((surface.height, surface.width, 3), np.uint8)
     pygame.image.frombuffer(pixels.data, size, "RGB").blit(surface)  # much faster than surfarray
     return pixels
+
+
+@lru_cache(maxsize=2)
+def _surface(size: tuple[int, int], thread: int) -> pygame.Surface:
+    """A picture covers all of the last one, and one that is already in the cache draws faster."""
+    return pygame.Surface(size)
 
 
 class Screen:

@@ -173,7 +173,7 @@ class Snapshot:
     past_lines: np.ndarray  # [line] of LINE, the latest that have ended...
     past_ends: np.ndarray  # ...and the candle at which each did
 
-    @property
+    @cached_property
     def is_over(self) -> bool:
         return bool((self.scores[-1]["state"] >= State.BUST.value).all())
 

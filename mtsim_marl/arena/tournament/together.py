@@ -17,7 +17,7 @@ from mtsim_marl.errors import InputError
 from mtsim_marl.market.runtime import Runtime
 from mtsim_marl.market.setup import Setup
 
-_MOST_MATCHES, _MOST_ROWS = 100, 1_600_000  # in a group. A row takes about 200 bytes of its log
+_MOST_MATCHES, _MOST_ROWS = 50, 1_600_000  # in a group. A row takes about 200 bytes of its log
 _SORTED_AT_ONCE = 20_000
 _AMPLE_TIMEOUT, _AMPLE_BUDGET = 1.0, 60.0  # seconds, which such agents never need
 
