@@ -1,11 +1,12 @@
 """The ids under which PettingZoo and Gymnasium make our environments."""
 
+from functools import partial
 from typing import Any
 
 import gymnasium
 import pettingzoo
 
-from mtsim_marl.data import bundled_path
+from mtsim_marl.data import SymbolNotFound, bundled_path
 from mtsim_marl.envs.mt_env.env import MtEnv
 from mtsim_marl.simulator import MtSimulator
 
@@ -42,13 +43,17 @@ def make_bundled(data: str, hedge: bool, **arguments: Any) -> MtEnv:
         "trading_symbols": list(_FEES[data]),
         "window_size": 10,
         "symbol_max_orders": 2,
-        "fee": _Fees(_FEES[data]).__getitem__,
+        "fee": partial(_fee, data),
     }
     return MtEnv(**registered | arguments)
 
 
-class _Fees(dict[str, float]):
-    """Only `forex` has symbols beyond those traded: pairs, which pay 3 pips."""
-
-    def __missing__(self, symbol: str) -> float:
+def _fee(data: str, symbol: str) -> float:
+    """Any other pair pays 3 pips in `forex`, and any other share 0.2 in `stocks`."""
+    if symbol in _FEES[data]:
+        return _FEES[data][symbol]
+    if data == "forex":
         return 0.03 if symbol.endswith("JPY") else 0.0003
+    if data == "stocks":
+        return 0.2
+    raise SymbolNotFound(f"The set {data} has no fee for {symbol}. Give fee.")

@@ -50,10 +50,10 @@ class Game:
     def under(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """These keywords of a market, with the game's for those that are left out."""
         own = dict(self.settings)
-        if given.get("data", own.get("data")) != own.get("data"):
+        if given.get("data", data := own.get("data", "tech")) != data:
             own.pop("symbols", None)
-        own["roles"] = dict.fromkeys(self.house, HOUSE) | dict(own.get("roles", {})) or None
-        if own["roles"] and isinstance(roles := given.get("roles"), Mapping):
+        own["roles"] = dict.fromkeys(self.house, HOUSE) | dict(own.get("roles") or {}) or None
+        if own["roles"] and isinstance(roles := given.get("roles") or {}, Mapping):
             given = {**given, "roles": own["roles"] | dict(roles)}
         return own | dict(given)
 

@@ -202,6 +202,7 @@ class Settings:
             if isinstance(value, Mapping) and Mapping[str, float] in choices:
                 for key, part in value.items():
                     check(f"{name}[{key!r}]", part)
+                vars(self)[name] = dict(value)  # which the caller may go on to edit
             elif value is not None or type(None) not in choices:
                 vars(self)[name] = check(name, value)  # frozen for its users, and tidied here
         if self.prices == "mirrored" and self.features is not None:
@@ -223,7 +224,11 @@ class Settings:
             raise InputError(unknown("preset", preset, PRESETS))
         given = PRESETS.get(preset, {}) | given
         game = given.get("game")
-        return cls(**given if game is None else find_game(game).under(given))
+        if game is not None:
+            given, names = find_game(game).under(given), [field.name for field in fields(cls)]
+            for keyword in given.keys() - names:
+                raise InputError(unknown("setting of a game", keyword, names))
+        return cls(**given)
 
     @classmethod
     def check_keywords(cls, keywords: Mapping[str, Any]) -> None:

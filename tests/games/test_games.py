@@ -186,3 +186,12 @@ def test_a_game_needs_its_house_by_name():
 
 if __name__ == "__main__":
     STORED.write_text(f"{json.dumps(play_baselines(), indent=1)}\n", "utf-8")
+
+
+def test_a_default_that_is_spelt_out_changes_no_game():
+    usual, spelt = (VectorMarket(1, game="market-making", **k) for k in ({}, {"roles": None}))
+    assert spelt.setup.role_names == usual.setup.role_names
+    own = Game("own", settings={"symbols": ["IBM"], "roles": None})
+    assert VectorMarket(1, game=own, data="tech").symbols == ["IBM"]
+    with pytest.raises(InputError, match="balanse"):
+        VectorMarket(1, game=Game("own", settings={"balanse": 1}))

@@ -147,6 +147,13 @@ def test_the_pettingzoo_form_passes_its_checks_and_pickles(observation):
     parallel_api_test(env, 60)
 
 
+def test_a_split_needs_no_way_to_dollars():
+    frame = MarketData.load("tech").frame("IBM")
+    with pytest.warns(UserWarning, match="AUD"):
+        data = MarketData.from_frames({"BHP.AX": frame})
+    assert split_by_date(data)[1]["start"] == date(2011, 3, 1)
+
+
 def test_a_split_by_date_shares_no_day():
     training, test = split_by_date("tech", "2011-01-03")
     assert (training["end"], test["start"]) == (date(2011, 1, 2), date(2011, 1, 3))

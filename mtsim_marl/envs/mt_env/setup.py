@@ -118,7 +118,7 @@ class MtEnvSetup(gymnasium.Env):
 
     @signal_features.setter
     def signal_features(self, features: np.ndarray) -> None:
-        self._features, self._assigned = features, self._assigned | {"signal_features"}
+        self._features, self._assigned = np.asarray(features), self._assigned | {"signal_features"}
         self._is_outdated = True
 
     def _get_prices(self, keys: Sequence[str] = ("Close", "Open")) -> dict[str, np.ndarray]:
