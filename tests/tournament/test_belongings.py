@@ -1,5 +1,6 @@
 """Which files go with an entry, and which are entries."""
 
+import contextlib
 import os
 import sys
 
@@ -125,10 +126,10 @@ def test_a_link_brings_nothing_from_outside_an_entrys_own_folder(tmp_path):
     links = {"ann/w.bin": ".secret", "ann/other.py": ".secret", "bo/agent.py": "bo/v2.py"}
     links |= {"di/mine.jsonl": "cy.jsonl", "ed/agent.py": "bo/v2.py"}
     links |= {"fay.py": "bo/v2.py", "gus": "bo", "hal.jsonl": "cy.jsonl"}
-    try:
+    with contextlib.suppress(OSError):
         for name, target in links.items():
             (tmp_path / name).symlink_to(tmp_path / target)
-    except OSError:
+    if not (tmp_path / "gus").is_symlink():  # Wine makes none, and raises nothing
         pytest.skip("This account may make no links")
     with pytest.warns(UserWarning) as said:
         files = files_of(tmp_path)

@@ -53,8 +53,8 @@ def draw(canvas: Canvas, area: Rect, snapshot: Snapshot, focus: Focus) -> None:
     shown = orders.in_sight(lines, axis, snapshot, focus) if len(lines) else []
     labels = tags.place(canvas, axis, gutter, shown, snapshot, focus)
     for side in ("ask", "bid"):
-        level = (plot.left, round(axis.y(quote[side])), plot.width, 1)
-        canvas.surface.fill(palette.faded(palette.ACCENT, 0.25), level)
+        if plot.top <= (y := round(axis.y(quote[side]))) <= plot.bottom:
+            canvas.surface.fill(palette.faded(palette.ACCENT, 0.25), (plot.left, y, plot.width, 1))
     taken = [label.area for label in labels]
     axis.draw_grid(canvas, gutter, lambda value: wording.price(value, digits), taken)
     _draw_days(canvas, plot, dates, candles, xs - pitch // 2, info)
