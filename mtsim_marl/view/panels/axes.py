@@ -5,10 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from pygame import Rect
 
 from mtsim_marl.view import palette
 from mtsim_marl.view.canvas import SMALL, Canvas
+
+_FARTHEST = 1e5  # pixels. On Windows, pygame refuses what does not fit in 32 bits
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,10 @@ class Axis:
         return cls(plot, middle - reach, middle + reach)
 
     def y(self, values: Any) -> Any:
-        return self.plot.bottom - (values - self.low) * (self.plot.height / (self.high - self.low))
+        ys = self.plot.bottom - (values - self.low) * (self.plot.height / (self.high - self.low))
+        if isinstance(ys, float):
+            return min(max(ys, -_FARTHEST), _FARTHEST)
+        return np.minimum(np.maximum(ys, -_FARTHEST), _FARTHEST)
 
     def draw_grid(
         self,
