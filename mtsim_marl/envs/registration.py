@@ -1,6 +1,5 @@
 """The ids under which PettingZoo and Gymnasium make our environments."""
 
-from functools import partial
 from typing import Any
 
 import gymnasium
@@ -43,17 +42,22 @@ def make_bundled(data: str, hedge: bool, **arguments: Any) -> MtEnv:
         "trading_symbols": list(_FEES[data]),
         "window_size": 10,
         "symbol_max_orders": 2,
-        "fee": partial(_fee, data),
+        "fee": _Fees(data).__getitem__,
     }
     return MtEnv(**registered | arguments)
 
 
-def _fee(data: str, symbol: str) -> float:
-    """Any other pair pays 3 pips in `forex`, and any other share 0.2 in `stocks`."""
-    if symbol in _FEES[data]:
-        return _FEES[data][symbol]
-    if data == "forex":
-        return 0.03 if symbol.endswith("JPY") else 0.0003
-    if data == "stocks":
-        return 0.2
-    raise SymbolNotFound(f"The set {data} has no fee for {symbol}. Give fee.")
+class _Fees(dict[str, float]):
+    """A set's fees. MtEnv asks at every order, and a dict answers faster than a function."""
+
+    def __init__(self, data: str) -> None:
+        super().__init__(_FEES[data])
+        self._data = data
+
+    def __missing__(self, symbol: str) -> float:
+        """Any other pair pays 3 pips in `forex`, and any other share 0.2 in `stocks`."""
+        if self._data == "forex":
+            return 0.03 if symbol.endswith("JPY") else 0.0003
+        if self._data == "stocks":
+            return 0.2
+        raise SymbolNotFound(f"The set {self._data} has no fee for {symbol}. Give fee.")

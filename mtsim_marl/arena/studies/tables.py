@@ -51,9 +51,10 @@ class Payoffs:
         alone = [by_stretch.mean() for by_stretch in self_play]
         low, high = results.known_outcomes or (value, float(max(alone)))
         high = high if high - low > _NO_GAP * abs(table.payoffs).max() else low
-        (gap,) = estimates((self_play[int(np.argmax(alone))] - shares @ against)[None])
-        if not results.known_outcomes and (gap.low or 0.0) < 0:
-            high = low  # a scale whose ends cannot be told apart would blow noise up
+        if not results.known_outcomes:
+            (gap,) = estimates((self_play[int(np.argmax(alone))] - shares @ against)[None])
+            if (gap.low or 0.0) < 0:
+                high = low  # a scale whose ends cannot be told apart would blow noise up
         cells = [(name, [names[n] for n in one]) for name in names for one in line_ups]
         cell_frame = pl.DataFrame(
             cells, {"agent": pl.String, "rivals": pl.List(pl.String)}, orient="row"
