@@ -55,6 +55,17 @@ def test_assigning_an_argument_is_like_giving_it(name, value):
     np.testing.assert_equal(play_randomly(env), play_randomly(fresh))
 
 
+@pytest.mark.parametrize(
+    ("name", "value"), [("hold_threshold", 50), ("close_threshold", float("nan")), ("fee", -1)]
+)
+def test_a_bad_number_that_is_assigned_is_named_at_the_next_reset(name, value):
+    env = small_env()
+    play_randomly(env)
+    setattr(env, name, value)
+    with pytest.raises(InputError, match=name):
+        env.reset()
+
+
 def test_lists_may_be_edited_in_place():
     env = small_env(fill(small_simulator(), "Y", [5.0] * 7), trading_symbols=["X"])
     del env.time_points[:3]

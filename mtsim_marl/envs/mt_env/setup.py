@@ -164,6 +164,7 @@ class MtEnvSetup(gymnasium.Env):
             raise InputError(f"original_simulator must be an MtSimulator, not {simulator!r}.")
         hooks = self._assigned_hook("_get_prices"), self._assigned_hook("_process_data")
         sources = simulator, simulator._overridden, list(self._symbols), hooks
+        self._check_thresholds_and_fee()
         if sources != self._sources or not simulator._prices.is_same_as(self._bars):
             self._check_settings()
             if self._timeline.follows_bars:
@@ -225,6 +226,10 @@ class MtEnvSetup(gymnasium.Env):
             if symbol not in simulator.symbols_info:
                 raise SymbolNotFound(unknown("symbol", symbol, simulator.symbols_info))
             find_conversion(symbol, simulator.unit, simulator.symbols_info)
+        if self.render_mode not in (None, *RENDER_MODES):
+            raise InputError(unknown("render_mode", self.render_mode, RENDER_MODES))
+
+    def _check_thresholds_and_fee(self) -> None:
         for name in ("hold_threshold", "close_threshold"):
             if not isinstance(value := getattr(self, name), Real) or not 0 <= float(value) <= 1:
                 raise InputError(f"{name} must be from 0 to 1, not {value!r}.")
@@ -232,8 +237,6 @@ class MtEnvSetup(gymnasium.Env):
             raise InputError(
                 f"fee must be 0 or more, or a function of the symbol, not {self.fee!r}."
             )
-        if self.render_mode not in (None, *RENDER_MODES):
-            raise InputError(unknown("render_mode", self.render_mode, RENDER_MODES))
 
 
 def _box(bound: float, shape: tuple[int, ...]) -> spaces.Box:
