@@ -6,10 +6,11 @@ reference counting, which would otherwise cost more than the rules themselves.
 
 import contextlib
 import functools
+import gc
 import hashlib
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -174,11 +175,23 @@ def _kept_on_disk(dispatcher: Any) -> Any:
     compile_or_load = dispatcher.compile
 
     def prepare(signature: Any) -> Any:
-        with PREPARING.get()():
+        with PREPARING.get()(), _without_collecting():
             return compile_or_load(signature)
 
     dispatcher.compile = prepare
     return dispatcher
+
+
+@contextlib.contextmanager
+def _without_collecting() -> Iterator[None]:
+    """The compiler makes millions of objects. Searching them for garbage is a tenth of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 @functools.cache

@@ -20,7 +20,7 @@ def on_first_call(dispatcher: Any) -> Any:
     """It must return nothing, and always get arguments of the same types."""
     # Machine code finds these two by name as it is loaded, so it can be kept on disk.
     name = f"{dispatcher.py_func.__module__}.{dispatcher.py_func.__name__}"
-    address = ctypes.c_void_p()
+    address, called_with = ctypes.c_void_p(), set()
 
     @_Load
     def load(pickled_types: int, size: int) -> bool:
@@ -41,6 +41,9 @@ def on_first_call(dispatcher: Any) -> Any:
     @intrinsic
     def call(_typing: Any, *given: Any) -> Any:
         def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            called_with.add(given)
+            if len(called_with) > 1:  # its one machine code would misread the others
+                raise TypeError(f"{name} is deferred, but gets arguments of several types.")
             _call_by_name(context, builder, name, given, cgutils.unpack_tuple(builder, *arguments))
             return context.get_dummy_value()
 

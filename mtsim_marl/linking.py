@@ -27,7 +27,24 @@ class WholeCompiler(Compiler):
         self.state.library.enable_object_caching()
 
 
-class _Part(JITCodeLibrary):
+class _Library(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        """numba would also set up its passes for each function that is only declared."""
+        module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration:
+                passes = self._new_passes()
+                passes.getFunctionPassManager().run(function, passes)
+
+    def _new_passes(self) -> Any:
+        # The loops are over a few symbols or rows, too few to gain by unrolling or vectors.
+        options = binding.create_pipeline_tuning_options(speed_level=3)
+        options.loop_vectorization = options.loop_unrolling = options.loop_interleaving = False
+        options.slp_vectorization = True  # for neighbouring fields
+        return binding.create_pass_builder(self._codegen._tm, options)
+
+
+class _Part(_Library):
     # With no machine code, there is no place in memory to tell of its Python environment.
     codegen = SimpleNamespace(set_env=lambda name, environment: None)
 
@@ -49,16 +66,11 @@ class _Part(JITCodeLibrary):
         return joined._get_module_for_linking()
 
 
-class _Whole(JITCodeLibrary):
+class _Whole(_Library):
     def _optimize_final_module(self) -> None:
         """Callees become private, so that a call passes only those arrays that the callee uses."""
         for function in self._final_module.functions:
             if function.linkage.name == "linkonce_odr":
                 function.linkage = "internal"
-        # The loops are over a few symbols or rows, too few to gain by unrolling or vectors. Without
-        # those, and in one pass where numba makes two, the code is faster and is ready sooner.
-        options = binding.create_pipeline_tuning_options(speed_level=3)
-        options.loop_vectorization = options.loop_unrolling = options.loop_interleaving = False
-        options.slp_vectorization = True  # for neighbouring fields
-        passes = binding.create_pass_builder(self._codegen._tm, options)
+        passes = self._new_passes()  # once, where numba makes two passes
         passes.getModulePassManager().run(self._final_module, passes)

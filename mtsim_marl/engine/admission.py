@@ -79,7 +79,8 @@ def _admit_in_full(market: Market, account: Struct, rotation: int) -> None:
             if status == NO_FAULT and is_trade(order):
                 status = _admit_trade(market, account, order, row)
             elif status == NO_FAULT and order.operation >= CANCEL:
-                status = manage(market, account, order)
+                manage(market, account, order)
+                continue
             elif status == NO_FAULT:
                 status = _transfer(account, order, Log(market.clock, market.events))
             order.status = status.value

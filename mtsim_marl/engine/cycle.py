@@ -77,7 +77,7 @@ class Work(NamedTuple):
 
 
 class Scene(NamedTuple):
-    """The same for `observe_all` and `play_and_observe`."""
+    """The same for `observe_all`, `restart_match` and `play_and_observe`."""
 
     markets: Markets
     history: History
@@ -210,10 +210,11 @@ def _finish_block(work: Work, fewest_live: int, first: int, end: int, scratch: i
         if has_ended:
             _report(markets, history, final, index, index + 1)
         flags.restarted[index] = has_ended or command == RESTART
-        for seat in range(flags.live.shape[1] if flags.restarted[index] else 0):
-            flags.truncated[index, seat] |= has_ended and flags.live[index, seat]
-            flags.live[index, seat] = True
-    reset(markets, history, flags.restarted, first, end, scratch)
+        if flags.restarted[index]:
+            for seat in range(flags.live.shape[1]):
+                flags.truncated[index, seat] |= has_ended and flags.live[index, seat]
+                flags.live[index, seat] = True
+            reset(markets, history, index, scratch)
     _report(markets, history, now, first, end)
 
 
@@ -221,6 +222,13 @@ def _finish_block(work: Work, fewest_live: int, first: int, end: int, scratch: i
 def observe_all(address: int) -> None:
     markets, history, _, shown = unpin(address, Scene)
     observe(markets, history, shown, 0, len(shown.clock))
+
+
+@entry_point
+def restart_match(address: int) -> None:
+    """For one market with no seat outside, so that its first run need not compile `advance`."""
+    markets, history, _, _ = unpin(address, Scene)
+    reset(markets, history, 0, 0)
 
 
 @entry_point

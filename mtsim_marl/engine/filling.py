@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mtsim_marl.compiling import Struct, compiled, inlined
+from mtsim_marl.compiling import Struct, compiled, deferred, inlined
 from mtsim_marl.engine.accounting import Trade, commission_on, exit_cost, held, value_of
 from mtsim_marl.engine.booking import book, pay
 from mtsim_marl.engine.codes import Cause, EventKind, Status
@@ -55,7 +55,7 @@ def book_with_levels(
     return has_opened
 
 
-@compiled
+@deferred
 def _fill_with_terms(market: Market, entry: Struct, trade: Trade, price: float) -> None:
     clock, account = market.clock, market.accounts[entry.account]
     quote = market.quotes[entry.symbol]

@@ -177,7 +177,9 @@ def _show_levels(positions: np.ndarray, all_shown: np.ndarray) -> None:
 
 @compiled
 def _show_pending(market: Market, account: Struct, all_shown: np.ndarray) -> None:
-    all_shown.view(np.uint32)[:] = 0
+    for shown in all_shown[account.pending_count :]:
+        shown.id = shown.company_id = shown.oco = shown.volume = shown.steps_left = 0.0
+        shown.limit = shown.stop = shown.sl = shown.tp = shown.trail = 0.0
     for slot in range(account.pending_count):
         pending, shown = market.pending[account.number, slot], all_shown[slot]
         shown.id, shown.company_id, shown.oco = pending.id, pending.symbol, pending.oco

@@ -6,7 +6,7 @@ its slot until the gaps are closed at the end of the mini-step.
 
 import numpy as np
 
-from mtsim_marl.compiling import Struct, compiled, inlined, pasted
+from mtsim_marl.compiling import Struct, compiled, deferred, inlined, pasted
 from mtsim_marl.engine.codes import (
     ALL,
     CANCEL,
@@ -79,9 +79,14 @@ def place(market: Market, account: Struct, order: Struct, entry: Struct) -> Stat
     return Status.PLACED
 
 
+@deferred
+def manage(market: Market, account: Struct, order: Struct) -> None:
+    """Carry out a cancel, a modify or a protect, and set its status."""
+    order.status = _manage(market, account, order).value
+
+
 @compiled
-def manage(market: Market, account: Struct, order: Struct) -> Status:
-    """Carry out a cancel, a modify or a protect."""
+def _manage(market: Market, account: Struct, order: Struct) -> Status:
     is_by_symbol = order.operation != MODIFY and (
         order.operation != CANCEL or order.order_id == ALL
     )

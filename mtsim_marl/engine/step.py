@@ -141,44 +141,39 @@ def _end_cycle(seats: np.ndarray, accounts: np.ndarray, is_same_day: bool) -> No
 
 
 @compiled
-def reset(
-    markets: Markets, history: History, chosen: np.ndarray, first: int, end: int, scratch: int
-) -> None:
-    """Begin the next episode in each of these markets that is `chosen`."""
-    for index in range(first, end):
-        if not chosen[index]:
-            continue
-        market = market_at(markets, index, scratch)
-        clock, rules = market.clock, market.rules
-        clock.seed = clock.run_seed
-        if clock.episodes >= 0:  # shifted, so that it fits a signed integer too
-            clock.seed = scramble(scramble(clock.run_seed, index), clock.episodes) >> np.uint64(1)
-            clock.episodes += 1
-        drawn = scramble(clock.seed, _START_DRAW) % np.uint64(rules.start_days)
-        clock.first_day = clock.given_day or rules.first_day + np.int64(drawn)
-        clock.end_day = clock.first_day + rules.days
-        clock.bar = history.day_starts[clock.first_day] - rules.warm_up_bars
-        clock.day = clock.first_day
-        while history.day_starts[clock.day] > clock.bar:
-            clock.day -= 1
-        clock.tick = clock.cycle = clock.event_count = 0
-        clock.is_over = clock.has_resting = False
+def reset(markets: Markets, history: History, index: int, scratch: int) -> None:
+    """Begin a market's next episode."""
+    market = market_at(markets, index, scratch)
+    clock, rules = market.clock, market.rules
+    clock.seed = clock.run_seed
+    if clock.episodes >= 0:  # shifted, so that it fits a signed integer too
+        clock.seed = scramble(scramble(clock.run_seed, index), clock.episodes) >> np.uint64(1)
+        clock.episodes += 1
+    drawn = scramble(clock.seed, _START_DRAW) % np.uint64(rules.start_days)
+    clock.first_day = clock.given_day or rules.first_day + np.int64(drawn)
+    clock.end_day = clock.first_day + rules.days
+    clock.bar = history.day_starts[clock.first_day] - rules.warm_up_bars
+    clock.day = clock.first_day
+    while history.day_starts[clock.day] > clock.bar:
+        clock.day -= 1
+    clock.tick = clock.cycle = clock.event_count = 0
+    clock.is_over = clock.has_resting = False
 
-        for quote in market.quotes:
-            quote.displacement = 0.0
-        open_auctions(clock, market.auctions)
-        open_bar(market, history)
-        while clock.day < clock.first_day:
-            move(market, history, clock.is_over)
-        for quote in market.quotes:
-            fix_impact(quote)
-            quote.flow = 0
-        _open_accounts(market.accounts, market.positions)
-        if rules.has_roles:
-            give_positions(market)
-        for seat in market.seats:
-            seat.order_count = seat.sent_count = seat.first_event = 0
-            seat.is_asked, seat.ends_day = True, False
+    for quote in market.quotes:
+        quote.displacement = 0.0
+    open_auctions(clock, market.auctions)
+    open_bar(market, history)
+    while clock.day < clock.first_day:
+        move(market, history, clock.is_over)
+    for quote in market.quotes:
+        fix_impact(quote)
+        quote.flow = 0
+    _open_accounts(market.accounts, market.positions)
+    if rules.has_roles:
+        give_positions(market)
+    for seat in market.seats:
+        seat.order_count = seat.sent_count = seat.first_event = 0
+        seat.is_asked, seat.ends_day = True, False
 
 
 @compiled

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from mtsim_marl.engine.cycle import IN_SCENES, Scene, observe_all, play_and_observe
+from mtsim_marl.engine.cycle import IN_SCENES, Scene, observe_all, play_and_observe, restart_match
 from mtsim_marl.engine.observing import (
     PRIVATE_PARTS,
     Layout,
@@ -103,6 +103,10 @@ class Observer:
         packing, content, scene = self._drafts.get(self._resting) or self._new_draft()
         observe_all(scene.address)
         return Present(content.copy(), packing, self)
+
+    def restart_match(self) -> None:
+        *_, scene = self._drafts.get(self._resting) or self._new_draft()
+        restart_match(scene.address)
 
     def play_and_observe(self) -> "Present | None":
         """Both in one compiled call, for one market. None if its logs need more room."""

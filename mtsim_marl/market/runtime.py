@@ -159,7 +159,13 @@ class Runtime:
             self.markets.clocks["run_seed"][chosen] = seed
             self.markets.clocks["episodes"][chosen] = 0 if self.fewest_live else -1
         self.has_begun = True
-        self._advance(np.where(chosen, RESTART, WAIT).astype(COMMAND), 0, _WITH_NO_ORDERS)
+        if self._is_match and chosen.all():
+            self._end_present()
+            self._observer.restart_match()
+            self.flags.restarted[:] = True
+            self._follow_cycle()
+        else:
+            self._advance(np.where(chosen, RESTART, WAIT).astype(COMMAND), 0, _WITH_NO_ORDERS)
 
     def seat(self, seat: int, agent: ArrayAgent) -> None:
         """Put a new agent in a driven seat, with nothing left of the last. `begin` must follow."""
@@ -267,6 +273,10 @@ class Runtime:
             advance = partial(self._advance_together, advance)
         while not advance(self.work_address, fewest_live, 0):
             self._use(with_more_room(self.markets))
+        self._follow_cycle()
+
+    def _follow_cycle(self) -> None:
+        """Bring the rewards of roles, the pools and the agents up to date with the engine."""
         restarted = self.flags.restarted
         if self.by_role:
             self.by_role.note(self.markets, self.flags.changes)

@@ -60,6 +60,32 @@ def test_a_constant_in_a_new_folder_is_watched_too(package):
     assert margin_and_whether_it_compiled(package) == (27.33, True)
 
 
+RUN_AND_LIST_PARTS = """
+from unittest import mock
+from mtsim_marl import compiling
+from mtsim_marl.cli import main
+
+parts, load = [], compiling._Cache.load_overload
+def note(cache, *arguments):
+    parts.append(cache._py_func.__name__)
+    return load(cache, *arguments)
+
+with mock.patch.object(compiling._Cache, "load_overload", note):
+    try:
+        main()
+    finally:
+        print(*parts)
+"""
+
+
+def test_a_plain_run_needs_no_code_for_many_markets_or_pending_orders():
+    ran = subprocess.run([sys.executable, "-c", RUN_AND_LIST_PARTS, "run"], capture_output=True)
+    parts = set(ran.stdout.splitlines()[-1].decode().split())
+    assert ran.returncode == 0
+    assert {"restart_match", "_step_any"} <= parts
+    assert not parts & {"advance", "_play_any_block", "manage", "_fill_with_terms", "play_bar"}
+
+
 DEFERRED = """
 import numpy as np
 from mtsim_marl.compiling import deferred, entry_point
@@ -95,6 +121,13 @@ def test_a_deferred_function_is_compiled_at_its_first_call_and_kept(tmp_path):
         (b"10", False),
     ]
     assert run(-1) == (b"negative", False)
+
+
+def test_a_deferred_function_is_refused_arguments_of_a_second_type(tmp_path):
+    (tmp_path / "doubling.py").write_text(DEFERRED)
+    program = "from doubling import *; run(np.zeros(1, 'i8')); run(np.zeros(1, 'f4'))"
+    ran = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
+    assert b"doubling.double is deferred, but gets arguments of several types" in ran.stderr
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names Linux's cache folder")
