@@ -63,7 +63,7 @@ BREAKS = [
         "value_of(quote, 1, quote.mid + loss) / account.leverage",
     ),
     ("screening", "value_of(quote, 1, quote.impact) + more_margin", "more_margin"),
-    ("screening", "entry.limit != any_price(entry.side)", "not is_zero_or_market(order.limit)"),
+    ("screening", "(entry.side == BUY) & (order.limit == 0)", "False"),
     ("screening", "max(entry.limit - quote.mid, 0.0)", "0.0"),
     ("admission", "account.leverage != leverage", "leverage == 0"),
     ("pending", "entry.side * position.steps > 0", "False"),

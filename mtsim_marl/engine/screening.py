@@ -9,8 +9,7 @@ import numpy as np
 from mtsim_marl.compiling import Struct, inlined
 from mtsim_marl.engine.accounting import dearest_commission, margin_at, value_of
 from mtsim_marl.engine.auction import add_to_flow, note_limit
-from mtsim_marl.engine.codes import HOLD_STOCK, NET, SELL, Status
-from mtsim_marl.engine.entries import any_price
+from mtsim_marl.engine.codes import BUY, HOLD_STOCK, NET, SELL, Status
 from mtsim_marl.engine.reading import is_trade, is_zero_or_market, read_entry, read_steps
 from mtsim_marl.engine.state import Market
 
@@ -61,8 +60,10 @@ def admit_plain(market: Market, account: Struct, funds: float) -> bool:
         entry.target, entry.steps, intent.screened = NET, steps, account.number
         order.status = Status.LIMIT_NOT_MET.value  # until the auction fills it
         cost += steps * (intent.cost + steps * intent.cost_growth)
-        has_limits |= entry.limit != any_price(entry.side)
-        if len(market.tiers) or not is_zero_or_market(order.limit):
+        is_limit = not is_zero_or_market(order.limit)
+        # A buy at 0 has a limit too. A branch on the side would add 3% to a step.
+        has_limits |= is_limit | ((entry.side == BUY) & (order.limit == 0))
+        if is_limit or len(market.tiers):
             cost += _further_cost(account, quote, entry, market.tiers)
         end += np.uint64(1)
     if not cost * _SAFETY <= funds:
