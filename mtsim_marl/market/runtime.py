@@ -167,6 +167,11 @@ class Runtime:
         else:
             self._advance(np.where(chosen, RESTART, WAIT).astype(COMMAND), 0, _WITH_NO_ORDERS)
 
+    def warm_up(self, seed: int) -> None:
+        """Play one cycle with no orders, so that the code for it is compiled."""
+        self.reset(seed)
+        self.step(None)
+
     def seat(self, seat: int, agent: ArrayAgent) -> None:
         """Put a new agent in a driven seat, with nothing left of the last. `begin` must follow."""
         self.agents[seat], self._memories[seat] = agent, Memory(len(self._playing))

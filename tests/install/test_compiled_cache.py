@@ -78,12 +78,21 @@ with mock.patch.object(compiling._Cache, "load_overload", note):
 """
 
 
+def parts_that_it_needs(*arguments):
+    command = [sys.executable, "-c", RUN_AND_LIST_PARTS, *arguments]
+    printed = subprocess.run(command, capture_output=True, check=True).stdout
+    return set(printed.splitlines()[-1].decode().split())
+
+
 def test_a_plain_run_needs_no_code_for_many_markets_or_pending_orders():
-    ran = subprocess.run([sys.executable, "-c", RUN_AND_LIST_PARTS, "run"], capture_output=True)
-    parts = set(ran.stdout.splitlines()[-1].decode().split())
-    assert ran.returncode == 0
+    parts = parts_that_it_needs("run")
     assert {"restart_match", "_step_any"} <= parts
     assert not parts & {"advance", "_play_any_block", "manage", "_fill_with_terms", "play_bar"}
+
+
+def test_the_engine_is_compiled_before_any_worker_plays():
+    parts = parts_that_it_needs("check", "momentum")
+    assert {"restart_match", "play_and_observe", "advance", "_play_any_block"} <= parts
 
 
 DEFERRED = """

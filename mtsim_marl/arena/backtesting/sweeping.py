@@ -68,7 +68,7 @@ def sweep(
             "episodes, give the agent with each to payoffs, with players=1."
         )
     spans = _cut(np.unique(setup.calendar.dates[first : first + days]).tolist(), split)
-    Runtime(setup).reset(check_seed(seed))  # compiles once, here, what every worker would
+    Runtime(setup).warm_up(check_seed(seed))  # compiles once, here, what every worker would
 
     trials = [Trial([one], span) for span in spans for one in recipes]
     answers = run_trials(

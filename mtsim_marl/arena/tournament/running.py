@@ -223,7 +223,7 @@ def count_workers(workers: int | None) -> int:
 
 def _compiled(plan: Plan) -> Setup:
     """Its market, after compiling once, here, what every worker would."""
-    runtime = Runtime(setup := plan.setup())
-    runtime.reset(0)
-    runtime.step(None)
+    setup = plan.setup()
+    for count in (1, 2):  # matches that are played together have code of their own
+        Runtime(setup, count=count).warm_up(0)
     return setup
