@@ -16,6 +16,10 @@ _Load = ctypes.CFUNCTYPE(ctypes.c_int8, ctypes.c_void_p, ctypes.c_size_t)
 _kept_alive: list[object] = []
 
 
+class StoppedHalfWay(KeyboardInterrupt):
+    """Ctrl-C came while machine code waited for a function, so only part of its work is done."""
+
+
 def on_first_call(dispatcher: Any) -> Any:
     """It must return nothing, and always get arguments of the same types."""
     # Machine code finds these two by name as it is loaded, so it can be kept on disk.
@@ -25,13 +29,13 @@ def on_first_call(dispatcher: Any) -> Any:
     @_Load
     def load(pickled_types: int, size: int) -> bool:
         """Says whether Ctrl-C stopped it, since no exception can pass through machine code."""
-        kinds = pickle.loads(ctypes.string_at(pickled_types, size))
         try:
+            kinds = pickle.loads(ctypes.string_at(pickled_types, size))
             dispatcher.compile(kinds)
+            done = dispatcher.overloads[kinds]
+            address.value = done.library.get_pointer_to_function(done.fndesc.llvm_func_name)
         except KeyboardInterrupt:
             return True
-        done = dispatcher.overloads[kinds]
-        address.value = done.library.get_pointer_to_function(done.fndesc.llvm_func_name)
         return False
 
     _kept_alive.append((address, load))
@@ -62,7 +66,7 @@ def _call_by_name(context: Any, builder: Any, name: str, kinds: Any, values: Any
         arguments = context.insert_const_bytes(module, pickled), cgutils.intp_t(len(pickled))
         was_stopped = builder.call(ir.Function(module, kind, f"{name}.load"), arguments)
         with cgutils.if_unlikely(builder, cgutils.is_true(builder, was_stopped)):
-            convention.return_user_exc(builder, KeyboardInterrupt)
+            convention.return_user_exc(builder, StoppedHalfWay)
         with cgutils.if_unlikely(builder, cgutils.is_null(builder, builder.load(address))):
             convention.return_user_exc(builder, RuntimeError, (f"{name} was not compiled.",))
     status, _ = convention.call_function(builder, builder.load(address), types.none, kinds, values)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from mtsim_marl.deferring import StoppedHalfWay
 from mtsim_marl.engine import cycle
 from mtsim_marl.engine.allocation import with_logs, with_more_room, with_more_rows
 from mtsim_marl.engine.cycle import COMMAND, IN_REPORTS, Infos, Report, Work
@@ -36,6 +37,10 @@ Advance = Callable[[int, int, int], bool]
 
 _WITH_NO_ORDERS = partial(cycle.advance, None)
 _FIRST_DAYS = 32  # that the tape has room for before it grows
+_HALF_PLAYED = (
+    "Ctrl-C came while the engine was compiling, and left a step half played. "
+    "Reset every market, or make a new match."
+)
 
 
 def blaming(agent: str, act: Callable[[Any], Any], turn: Any) -> Any:
@@ -83,7 +88,7 @@ class Runtime:
         self.pools = [
             AccountPool(self.roster, setup.real_past, markets, n) for n in range(count * keeps_log)
         ]
-        self.fewest_live, self.has_begun = fewest_live, False
+        self.fewest_live, self.has_begun, self._is_half_played = fewest_live, False, False
         self._is_match = count == 1 and not (outside or fewest_live)  # so nobody reads a report
         self.terms = write_terms(setup)
         self._memories = {seat: Memory(count) for seat in range(outside, len(self.terms))}
@@ -159,6 +164,7 @@ class Runtime:
             self.markets.clocks["run_seed"][chosen] = seed
             self.markets.clocks["episodes"][chosen] = 0 if self.fewest_live else -1
         self.has_begun = True
+        self._is_half_played = self._is_half_played and not chosen.all()
         if self._is_match and chosen.all():
             self._end_present()
             self._observer.restart_match()
@@ -217,6 +223,8 @@ class Runtime:
 
         Given a mask, those markets restart in place of playing, and no others do.
         """
+        if self._is_half_played:
+            raise InputError(_HALF_PLAYED)
         # A step uses up the orders, so holding changes nothing but an old vote.
         if driven and (driven is not self.holding or 1 in self._votes.tobytes()):
             if (rows := driven.columns.shape[3]) > self.markets.orders.shape[2]:
@@ -224,8 +232,12 @@ class Runtime:
             write_batches(self.markets.orders, self.markets.seats, self.outside, *driven)
         if self._is_match and restarting is None:
             self._end_present()
-            while not (present := self._observer.play_and_observe()):
-                self._use(with_more_room(self.markets))
+            try:
+                while not (present := self._observer.play_and_observe()):
+                    self._use(with_more_room(self.markets))
+            except StoppedHalfWay:
+                self._is_half_played = True
+                raise
             self._present = present
             if self.by_role:
                 self.by_role.note(self.markets, self.markets.accounts["reward"])
@@ -276,8 +288,12 @@ class Runtime:
         self._commands[...] = commands
         if len(self._shares) > 1:
             advance = partial(self._advance_together, advance)
-        while not advance(self.work_address, fewest_live, 0):
-            self._use(with_more_room(self.markets))
+        try:
+            while not advance(self.work_address, fewest_live, 0):
+                self._use(with_more_room(self.markets))
+        except StoppedHalfWay:
+            self._is_half_played = True
+            raise
         self._follow_cycle()
 
     def _follow_cycle(self) -> None:
